@@ -1,0 +1,1 @@
+"""The `linear-returns` command. No notebook imports this package."""

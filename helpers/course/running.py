@@ -1,0 +1,33 @@
+"""Run a notebook from the top and leave it fit to save."""
+
+from pathlib import Path
+
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def run_notebook(notebook: NotebookNode, folder: Path) -> None:
+    """Execute `notebook` in place, in a fresh kernel started in `folder`."""
+    NotebookClient(
+        notebook,
+        kernel_name="python3",
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        resources={"metadata": {"path": str(folder)}},
+    ).execute()
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    }
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            # Sliders and progress bars are dead without their kernel.
+            cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
+        if "solution" in cell.metadata.get("tags", []):
+            cell.metadata["jupyter"] = {"source_hidden": True}
+            if cell.cell_type == "code":
+                cell.metadata["jupyter"]["outputs_hidden"] = True
+                cell.metadata["collapsed"] = True
