@@ -1,0 +1,1 @@
+"""Where prices come from: files, downloads and the simulator."""

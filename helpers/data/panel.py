@@ -1,0 +1,63 @@
+"""Checks at the door for frames indexed by (`date`, `ticker`)."""
+
+import numpy as np
+import pandas as pd
+
+BAR = ["open", "high", "low", "close", "volume"]
+
+
+def level_codes(
+    data: pd.DataFrame | pd.Series, level: str, name: str
+) -> tuple[pd.Index, np.ndarray]:
+    """Return a level's distinct values, sorted, and each row's position among them."""
+    index = getattr(data, "index", None)
+    if not isinstance(index, pd.Index) or level not in index.names:
+        raise ValueError(
+            f"{name} has no `{level}` level in its index. "
+            'Pass a pandas object, after `set_index(["date", "ticker"])`.'
+        )
+    if not isinstance(index, pd.MultiIndex):
+        index = pd.MultiIndex.from_arrays([index])
+    position = index.names.index(level)
+    values, codes = index.levels[position], index.codes[position]
+    if (codes < 0).any():
+        raise ValueError(f"{name} has rows with no `{level}`.")
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.astype(values.categories.dtype)
+    if level == "date" and values.inferred_type == "string":
+        raise ValueError(f"The dates of {name} are text. Convert them with `pd.to_datetime`.")
+    # A filtered frame keeps levels that no row uses, and levels need not be sorted.
+    used = np.flatnonzero(np.bincount(codes, minlength=len(values)))
+    used = used[values[used].argsort()]
+    renumbered = np.zeros(len(values), dtype=np.intp)
+    renumbered[used] = np.arange(len(used))
+    return values[used].rename(level), renumbered[codes]
+
+
+def require_unique(data: pd.DataFrame | pd.Series, name: str) -> None:
+    """Refuse an index that has the same row twice."""
+    index = data.index
+    if isinstance(index, pd.MultiIndex):
+        # Sorting integer codes is far quicker than pandas' hashing.
+        keys = np.sort(np.ravel_multi_index(index.codes, np.add(index.levshape, 1), mode="wrap"))
+        if (keys[1:] != keys[:-1]).all():
+            return
+    if index.has_duplicates:
+        raise ValueError(f"{name} has duplicate rows, such as {index[index.duplicated()][0]}.")
+
+
+def values_on(series: pd.Series, index: pd.Index, name: str) -> np.ndarray:
+    """Match `series` to `index` by label, as floats, with NaN where it has no row."""
+    if not isinstance(series, pd.Series):
+        raise TypeError(f'{name} must be one pandas Series, such as y["target_1d"].')
+    if set(series.index.names) != set(index.names):
+        raise ValueError(f"{name} is indexed by {series.index.names}, but {index.names} is needed.")
+    require_unique(series, name)
+    if series.index.names != index.names:
+        series = series.reorder_levels(index.names)
+    values = series.reindex(index).to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise ValueError(f"{name} is infinite at {index[np.isinf(values)][0]}.")
+    if np.isnan(values).all():
+        raise ValueError(f"{name} has no value on any of the rows needed. Do the indexes match?")
+    return values
