@@ -1,0 +1,24 @@
+"""What two or more of the Linear Returns notebooks share. README.md here is the reference."""
+
+from helpers.cv import MultipleTimeSeriesCV
+from helpers.data.home import home_folder
+from helpers.data.load import load_market
+from helpers.data.prices import read_prices
+from helpers.data.simulate import simulate_market
+from helpers.features import build_features, next_open_returns
+from helpers.scoring import compare_ic, daily_ic, summarize_ic
+from helpers.walk_forward import walk_forward
+
+__all__ = [
+    "MultipleTimeSeriesCV",
+    "build_features",
+    "compare_ic",
+    "daily_ic",
+    "home_folder",
+    "load_market",
+    "next_open_returns",
+    "read_prices",
+    "simulate_market",
+    "summarize_ic",
+    "walk_forward",
+]

@@ -1,0 +1,162 @@
+"""Decide whether a fast solver covers a list of models, and run it over the folds."""
+
+from collections.abc import Iterator
+from itertools import islice
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from joblib.parallel import get_active_backend
+from scipy.special import expit
+from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+
+from helpers.solvers.least_squares import solve_least_squares
+from helpers.solvers.logistic import solve_logistic
+from helpers.solvers.moments import Window, windows
+
+ROWS_PER_TASK = 600_000  # About a tenth of a second, so that an interrupt is answered promptly.
+
+# For each model, the parameters that a solver reads, or that can't change the optimum.
+# Any other parameter that differs from its default sends the model the general way.
+COVERED = {
+    LinearRegression: {"copy_X", "n_jobs"},
+    Ridge: {"alpha", "copy_X", "random_state"},
+    Lasso: {"alpha", "copy_X", "random_state", "tol", "max_iter"},
+    ElasticNet: {"alpha", "l1_ratio", "copy_X", "random_state", "tol", "max_iter"},
+    LogisticRegression: {"C", "random_state", "tol", "max_iter"},
+}
+EXACT_SOLVERS = {Ridge: ("cholesky", "svd"), LogisticRegression: ("newton-cholesky", "newton-cg")}
+
+
+class Fit(NamedTuple):
+    """One fold's predictions (rows by models) and coefficients (models by features)."""
+
+    predictions: np.ndarray
+    coefficients: np.ndarray | None
+
+
+def covered(models: list[BaseEstimator], y: np.ndarray) -> bool:
+    """Whether a fast solver finds exactly what each of `models` asks for."""
+    kind = type(models[0])
+    if kind not in COVERED or len({repr(model.fit_intercept) for model in models}) > 1:
+        return False
+    if kind is LogisticRegression and len(np.unique(y[~np.isnan(y)])) != 2:
+        return False
+    defaults = vars(kind())
+    return all(
+        _covers(kind, name, getattr(model, name), default)
+        for model in models
+        for name, default in defaults.items()
+    )
+
+
+def _covers(kind: type, name: str, value: Any, default: Any) -> bool:
+    if value is default:
+        return True
+    if name == "fit_intercept":
+        return isinstance(value, bool | np.bool_)
+    if name == "solver" and value in EXACT_SOLVERS[kind]:
+        return True
+    if name not in COVERED[kind]:
+        return isinstance(value, str | Real) and value == default
+    # A loose `tol` or a small `max_iter` asks to stop early. scikit-learn names invalid values.
+    huge = np.finfo(float).max
+    limits = {
+        "alpha": (0, huge),
+        "C": (1 / huge, huge),
+        "l1_ratio": (0, 1),
+        "tol": (0, default),
+        "max_iter": (default, huge),
+    }
+    if name in limits:
+        return (
+            isinstance(value, int | float | np.number)
+            and limits[name][0] <= value <= limits[name][1]
+        )
+    return True
+
+
+def run_to_convergence(model: BaseEstimator) -> BaseEstimator:
+    """A copy with which scikit-learn reaches the optimum, for a fold that a solver declined."""
+    if type(model) is LogisticRegression:
+        return clone(model).set_params(solver="newton-cg", tol=min(model.tol, 1e-10), max_iter=1000)
+    if type(model) in (Lasso, ElasticNet):
+        return clone(model).set_params(tol=1e-10, max_iter=100_000, precompute=True)
+    return model
+
+
+def fast_fits(
+    models: list[BaseEstimator],
+    X: np.ndarray,
+    y: np.ndarray,
+    day: np.ndarray,
+    folds: list[tuple[slice, slice]],
+) -> Iterator[Fit | None]:
+    """Fit each fold of rows in turn, giving None for one that is too ill-conditioned to trust."""
+    logistic = type(models[0]) is LogisticRegression
+    spans = [train for train, _ in folds]
+    if logistic:
+        solved = _logistic(models, X, np.where(np.isnan(y), np.nan, y == 1), spans)
+    else:
+        solved = _least_squares(models, X, y, spans)
+    for (_, test), (window, solution) in zip(folds, solved, strict=True):
+        if solution is None:
+            yield None
+            continue
+        coefficients = np.zeros((len(models), X.shape[1]))
+        coefficients[:, window.varying] = solution[:-1].T
+        scores = _scores(X[test][:, window.varying], day[test], window, solution)
+        yield Fit(expit(scores) if logistic else scores, coefficients)
+
+
+def _scores(X: np.ndarray, day: np.ndarray, window: Window, solution: np.ndarray) -> np.ndarray:
+    """Z w + intercept, measured from each date's first row.
+
+    A forecast that uses only calendar columns then ties exactly, with no rounding error to rank.
+    """
+    slopes = solution[:-1] / window.scale[:, None]
+    date = day - day[0]
+    first = X[np.flatnonzero(np.diff(date, prepend=-1))]
+    level = (first - window.origin - window.offset) @ slopes + solution[-1]
+    return (X - first[date]) @ slopes + level[date]
+
+
+def _least_squares(
+    models: list[BaseEstimator], X: np.ndarray, y: np.ndarray, spans: list[slice]
+) -> Iterator[tuple[Window, np.ndarray | None]]:
+    alpha = np.array([getattr(model, "alpha", 0) for model in models], dtype=float)
+    l1 = alpha * [getattr(model, "l1_ratio", 0) for model in models]
+    for window in windows(X, y, spans):
+        # Ridge penalises the sum of squared errors; the other two penalise their mean.
+        l2 = alpha / window.n if type(models[0]) is Ridge else alpha - l1
+        slopes = solve_least_squares(window, l1, l2)
+        intercepts = np.full(len(models), window.y_mean * models[0].fit_intercept)
+        yield window, None if slopes is None else np.vstack([slopes, intercepts])
+
+
+def _logistic(
+    models: list[BaseEstimator], X: np.ndarray, y: np.ndarray, spans: list[slice]
+) -> Iterator[tuple[Window, np.ndarray | None]]:
+    C = np.array([model.C for model in models], dtype=float)
+    tolerance = max(min(model.tol for model in models), 1e-10)
+    longest = max(span.stop - span.start for span in spans)
+    pending = zip(spans, windows(X, y, spans), strict=True)
+    batches = iter(lambda: list(islice(pending, max(ROWS_PER_TASK // longest, 1))), [])
+    # Unless `parallel_config` says otherwise, use as many threads as cores and memory allow.
+    _, n_jobs = get_active_backend()
+    n_jobs = n_jobs or min(cpu_count(), 2 * len(X) // longest)
+    # Every task gets the same X, not a slice of it, so that a cluster receives it once.
+    tasks = (
+        delayed(_logistic_batch)(X, y, batch, C, bool(models[0].fit_intercept), tolerance)
+        for batch in batches
+    )
+    for results in Parallel(n_jobs, prefer="threads", return_as="generator")(tasks):
+        yield from results
+
+
+def _logistic_batch(
+    X: np.ndarray, y: np.ndarray, folds: list[tuple[slice, Window]], *settings: Any
+) -> list[tuple[Window, np.ndarray | None]]:
+    return list(zip((w for _, w in folds), solve_logistic(X, y, folds, *settings), strict=True))

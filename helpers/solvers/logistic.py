@@ -1,0 +1,103 @@
+"""L2 logistic regression for every C at once.
+
+The logistic function is a straight line plus a bend: p(s) = 1/2 + s/4 + bend(s). The line alone
+makes a ridge regression, which the window's cross-products solve exactly. Only the bend needs a
+pass over the rows. For forecasts of returns it is small and changes little from fold to fold, so
+two or three passes are enough, and single precision is ample for it.
+"""
+
+import numpy as np
+
+from helpers.solvers.moments import Window, directions
+
+MAX_PASSES = 60
+SAFETY = 0.1  # The last step must be this share of the tolerance, since more steps would follow.
+
+
+def solve_logistic(
+    X: np.ndarray,
+    y: np.ndarray,
+    folds: list[tuple[slice, Window]],
+    C: np.ndarray,
+    intercept: bool,
+    tolerance: float,
+) -> list[np.ndarray | None]:
+    """Solve consecutive folds, each started from the last. `y` is 0, 1 or NaN.
+
+    A solution has a column per C, and a row per varying feature with the intercept last.
+    A fold that can't be solved to `tolerance`, a change in probability, gives None.
+    """
+    precision = np.float32 if tolerance >= 1e-5 else np.float64
+    bend = np.zeros((X.shape[1] + 1, len(C)))  # Mean of column * bend(s), by column and C.
+    solutions = []
+    for span, window in folds:
+        Z = np.ones((len(window.varying) + 1, span.stop - span.start), precision)
+        means = window.origin + window.offset
+        for row, column in enumerate(window.varying):
+            np.subtract(X[span, column], means[row], out=Z[row], casting="same_kind")
+        Z[:, np.isnan(y[span])] = 0
+        rows = np.append(window.varying, -1)
+        with np.errstate(all="ignore"):  # An overflow fails the convergence test.
+            found = _solve_window(Z, window, C, intercept, tolerance, bend[rows])
+        solutions.append(found and found[0])
+        bend[rows] = found[1] if found else 0
+    return solutions
+
+
+def _solve_window(
+    Z: np.ndarray,
+    window: Window,
+    C: np.ndarray,
+    intercept: bool,
+    tolerance: float,
+    bend: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """BFGS on the mean log loss plus |w|^2 / (2 n C). `Z` is centred, with a row per feature."""
+    if (found := directions(window.gram)) is None:
+        return None
+    values, vectors = found
+    # Work along the eigenvectors, and the intercept, where the line's Hessian is diagonal.
+    basis = np.zeros((len(Z), len(values) + intercept))
+    basis[:-1, : len(values)] = vectors
+    basis[-1, len(values) :] = 1
+    variance = np.append(values, [1] * intercept)
+    curvature = variance / 4 + np.outer(
+        1 / (window.n * C), np.append(np.ones(len(values)), [0] * intercept)
+    )
+    target = np.append(window.covariance, window.y_mean - 0.5) @ basis
+    unscaled = basis / np.append(window.scale, 1)[:, None]
+
+    def bend_at(w: np.ndarray) -> np.ndarray:
+        half = (w @ unscaled.T / 2).astype(Z.dtype) @ Z
+        twice_bend = np.tanh(half)  # p(s) = 1/2 + tanh(s/2) / 2
+        twice_bend -= half
+        return (twice_bend @ Z.T) @ unscaled / (2 * window.n)
+
+    w = (target - bend.T @ basis) / curvature  # One row per C, here and below.
+    inverse = np.eye(len(variance)) / curvature[:, :, None]
+    gradient, step = np.zeros((2, *w.shape))
+    bends = np.zeros_like(w)
+    todo = np.arange(len(C))
+    for _ in range(MAX_PASSES):
+        bends[todo] = bend_at(w[todo])
+        previous, gradient = gradient, curvature * w - target + bends
+        inverse[todo] = _bfgs_update(inverse[todo], step[todo], (gradient - previous)[todo])
+        step[todo] = -np.matvec(inverse[todo], gradient[todo])
+        w[todo] += step[todo]
+        # A bound on how far the step moved the probability of a row one standard deviation out
+        # in every direction.
+        moved = np.sqrt(step[todo] ** 2 @ variance * len(variance)) / 4
+        todo = todo[~(moved < SAFETY * tolerance)]
+        if not len(todo):
+            return basis @ w.T, basis @ bends.T
+    return None
+
+
+def _bfgs_update(inverse: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """Correct each inverse Hessian with the `change` in gradient that `step` brought."""
+    overlap = np.vecdot(step, change)[:, None]
+    scaled = np.divide(step, overlap, out=np.zeros_like(step), where=overlap > 0)
+    predicted = np.matvec(inverse, change)
+    miss = (step + scaled * np.vecdot(predicted, change)[:, None]) / 2 - predicted
+    correction = scaled[:, :, None] * miss[:, None, :]
+    return inverse + correction + correction.mT
