@@ -85,7 +85,7 @@ def _unpredictable_returns(
     mood = np.exp(0.40 * _persistent(rng, (n_days, 1), 0.96))
 
     def shocks(columns: int, degrees: float) -> np.ndarray:
-        return rng.standard_t(degrees, (n_days, columns)).clip(-25, 25) * np.sqrt(1 - 2 / degrees)
+        return rng.standard_t(degrees, (n_days, columns)).clip(-14, 14) * np.sqrt(1 - 2 / degrees)
 
     market_sd = 0.0068 * mood * rng.normal(1, 0.25, n_tickers).clip(0.3)
     sector_sd = 0.005 * np.sqrt(mood)
