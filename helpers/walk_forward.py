@@ -169,7 +169,8 @@ def _candidates(estimator: BaseEstimator, grid: dict[str, Any]) -> tuple[list[An
         raise ValueError(f"The grid varies one parameter, not {list(grid)}. Loop over the others.")
     ((name, values),) = grid.items()
     values = list(values) if pd.api.types.is_list_like(values) else [values]
-    labels = pd.Index(values, name=name, tupleize_cols=False)
+    dtype = object if None in values else None  # pandas would turn None into NaN.
+    labels = pd.Index(values, dtype, name=name, tupleize_cols=False)
     if labels.empty or labels.has_duplicates:
         raise ValueError(f"The grid for {name} needs at least one value, and no value twice.")
     return [clone(estimator).set_params(**{name: value}) for value in values], labels

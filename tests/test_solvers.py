@@ -43,7 +43,7 @@ def gap(ours, theirs):
 
 @pytest.fixture
 def only_fast(monkeypatch):
-    """Fail if a fold takes the general way, where agreeing with scikit-learn would prove nothing."""
+    """Fail if a fold takes the general way, where agreement would prove nothing."""
     monkeypatch.setitem(walk_forward.__globals__, "_general_fits", None)
 
 
