@@ -104,8 +104,8 @@ def _last_bar_and_age(close: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for today, has_bar in enumerate(~np.isnan(close)):
         start[today - latest > MAX_CARRY + 1] = today
         latest[has_bar] = today
-        last_bar[today], age[today] = latest.clip(0), today - start
-    return last_bar, age
+        last_bar[today], age[today] = latest, today - start
+    return np.maximum(last_bar, 0, out=last_bar), age
 
 
 def _most_traded(money: np.ndarray, eligible: np.ndarray, universe: int) -> np.ndarray:
@@ -159,7 +159,9 @@ def _returns(close: np.ndarray, day: np.ndarray, stock: np.ndarray) -> dict[str,
     """Past returns and their lags, winsorised within each date."""
     spans = {f"return_{n}d": (n, n) for n in RETURN_DAYS}
     spans |= {f"return_{n}d_lag{lag}": ((lag + 1) * n, n) for n in HORIZONS for lag in LAGS}
-    values = np.array([_growth(close, day - back, stock, n) for back, n in spans.values()])
+    values = np.empty((len(spans), len(day)))
+    for row, (back, n) in zip(values, spans.values(), strict=True):
+        row[:] = _growth(close, day - back, stock, n)
     for one_date in np.split(values, np.flatnonzero(np.diff(day)) + 1, axis=1):
         # np.quantile's own interpolation, without its overhead on a thousand small arrays.
         ordered = np.sort(one_date, axis=1)
@@ -192,9 +194,10 @@ def _dummies(
     known = sector >= 0
     if known.any():
         base = sector[known & (day == day[known][0])].min()
+        n_known = np.bincount(day, known).clip(1)
         for code in np.delete(np.arange(len(names)), base):
             member = sector == code
             # Sector lists lack the firms that died, so "no sector" must not be a sector.
-            average = np.bincount(day, member) / np.bincount(day, known).clip(1)
+            average = np.bincount(day, member) / n_known
             columns[f"sector_{names[code]}"] = np.where(known, member, average[day])
     return columns

@@ -4,6 +4,7 @@ import os
 import platform
 import warnings
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -84,7 +85,7 @@ def walk_forward(
                 progress.update()
 
     predictions, coefficients = zip(*(fits[number] for number in range(len(folds))), strict=True)
-    forecasts = pd.DataFrame(np.vstack(predictions), index[folds[0][1].start :], labels)
+    forecasts = pd.DataFrame(np.vstack(predictions), index[folds[0][1].start :], labels, copy=False)
     if any(block is None for block in coefficients):
         return WalkForward(forecasts, None)
     numbers = pd.RangeIndex(len(folds), name="fold")
@@ -173,7 +174,8 @@ def _candidates(estimator: BaseEstimator, grid: dict[str, Any]) -> tuple[list[An
     labels = pd.Index(values, dtype, name=name, tupleize_cols=False)
     if labels.empty or labels.has_duplicates:
         raise ValueError(f"The grid for {name} needs at least one value, and no value twice.")
-    return [clone(estimator).set_params(**{name: value}) for value in values], labels
+    blank = clone(estimator)
+    return [deepcopy(blank).set_params(**{name: value}) for value in values], labels
 
 
 def _complete_values(X: pd.DataFrame) -> np.ndarray:

@@ -27,7 +27,10 @@ def level_codes(
     if level == "date" and values.inferred_type == "string":
         raise ValueError(f"The dates of {name} are text. Convert them with `pd.to_datetime`.")
     # A filtered frame keeps levels that no row uses, and levels need not be sorted.
+    codes = codes.astype(np.intp)
     used = np.flatnonzero(np.bincount(codes, minlength=len(values)))
+    if len(used) == len(values) and values.is_monotonic_increasing:
+        return values[used].rename(level), codes
     used = used[values[used].argsort()]
     renumbered = np.zeros(len(values), dtype=np.intp)
     renumbered[used] = np.arange(len(used))
@@ -37,10 +40,10 @@ def level_codes(
 def require_unique(data: pd.DataFrame | pd.Series, name: str) -> None:
     """Refuse an index that has the same row twice."""
     index = data.index
-    if isinstance(index, pd.MultiIndex):
-        # Sorting integer codes is far quicker than pandas' hashing.
-        keys = np.sort(np.ravel_multi_index(index.codes, np.add(index.levshape, 1), mode="wrap"))
-        if (keys[1:] != keys[:-1]).all():
+    if index.nlevels == 2:
+        # Rows are usually in order already, and seeing that is far quicker than hashing them.
+        first, second = (np.diff(codes) for codes in index.codes)
+        if ((first > 0) | ((first == 0) & (second > 0))).all():
             return
     if index.has_duplicates:
         raise ValueError(f"{name} has duplicate rows, such as {index[index.duplicated()][0]}.")

@@ -107,7 +107,7 @@ def fast_fits(
             continue
         coefficients = np.zeros((len(models), X.shape[1]))
         coefficients[:, window.varying] = solution[:-1].T
-        scores = _scores(X[test][:, window.varying], day[test], window, solution)
+        scores = _scores(X[test], day[test], window, solution)
         yield Fit(expit(scores) if logistic else scores, coefficients)
 
 
@@ -116,11 +116,13 @@ def _scores(X: np.ndarray, day: np.ndarray, window: Window, solution: np.ndarray
 
     A forecast that uses only calendar columns then ties exactly, with no rounding error to rank.
     """
-    slopes = solution[:-1] / window.scale[:, None]
-    date = day - day[0]
-    first = X[np.flatnonzero(np.diff(date, prepend=-1))]
-    level = (first - window.origin - window.offset) @ slopes + solution[-1]
-    return (X - first[date]) @ slopes + level[date]
+    slopes = solution[:-1].T / window.scale
+    sizes = np.bincount(day - day[0])
+    columns = X.T[window.varying]
+    first = columns[:, sizes.cumsum() - sizes]
+    columns -= first.repeat(sizes, axis=1)
+    level = slopes @ (first.T - window.origin - window.offset).T + solution[-1:].T
+    return (slopes @ columns + level.repeat(sizes, axis=1)).T
 
 
 def _least_squares(

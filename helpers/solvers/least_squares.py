@@ -26,9 +26,9 @@ def solve_least_squares(window: Window, l1: np.ndarray, l2: np.ndarray) -> np.nd
         coefficients[:, smooth] = vectors @ along
 
     # With one, go from the largest penalty down, each solution starting the next.
-    w = np.zeros(len(gram))
+    w, identity = np.zeros(len(gram)), np.eye(len(gram))
     for k in np.argsort(-l1)[: np.count_nonzero(l1)]:
-        if not _active_set(gram + l2[k] * np.eye(len(gram)), covariance, l1[k], w):
+        if not _active_set(gram + l2[k] * identity if l2[k] else gram, covariance, l1[k], w):
             return None
         coefficients[:, k] = w
     return coefficients
@@ -42,27 +42,32 @@ def _active_set(gram: np.ndarray, covariance: np.ndarray, l1: float, w: np.ndarr
     arrival, admit the columns whose pull exceeds the penalty, and go again.
     """
     tolerance = TOLERANCE * np.abs(covariance).max(initial=0)
-    damped = gram + DAMPING * np.eye(len(w))
-    arrived = False
-    signs = np.sign(w)
+    damped = gram.copy()
+    damped.flat[:: len(w) + 1] += DAMPING
+    signs, arrived = np.sign(w), False
     for _ in range(50 * len(w) + 1):
         pull = covariance - gram @ w
-        if arrived or not signs.any():
-            signs = np.sign(np.where(w == 0, pull * (np.abs(pull) > l1 + tolerance), w))
-            if (np.abs((pull - l1 * signs) * signs) <= tolerance).all():
+        if arrived or not np.count_nonzero(signs):
+            # At the optimum, pull = l1 * sign where w isn't zero, and |pull| <= l1 where it is.
+            signs = np.sign(w)
+            idle = signs == 0
+            wrong = np.abs(pull - l1 * signs) > tolerance + l1 * idle
+            if not np.count_nonzero(wrong):
                 return True
+            signs += np.sign(pull) * (wrong & idle)
         active = signs.nonzero()[0]
         sign, now = signs[active], w[active]
         _, step, failed = dposv(damped.take(active, 0).take(active, 1), pull[active] - l1 * sign)
         if failed:
             return False
-        crossing = ((now + step) * sign < 0).nonzero()[0]
+        goal = now + step
+        crossing = (goal * sign < 0).nonzero()[0]
         arrived = not len(crossing)
-        if arrived:
-            w[active] = now + step
-        else:
+        if not arrived:
             shares = -now[crossing] / step[crossing]
-            w[active] = now + shares.min() * step
-            dropped = active[crossing[shares == shares.min()]]
-            w[dropped] = signs[dropped] = 0
+            share = shares[shares.argmin()]
+            goal = now + share * step
+            dropped = crossing[shares == share]
+            goal[dropped] = signs[active[dropped]] = 0
+        w[active] = goal
     return False
