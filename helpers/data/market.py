@@ -1,10 +1,11 @@
 """A market: clean prices, sectors, and an account of what was left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 MIN_STOCKS = 10  # Fewer can't be ranked to any purpose.
+SPLITS_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,6 +16,7 @@ class Market:
     sectors: the sector by ticker, for the tickers that have one.
     set_aside: the reason for each bar that cleaning removed, by (`date`, `ticker`).
     expected_returns: if simulated, the true expected log return from each close to the next.
+    suspected_splits: the previous close over the open, where a jump looks like a split.
     """
 
     name: str
@@ -22,6 +24,7 @@ class Market:
     sectors: pd.Series
     set_aside: pd.Series
     expected_returns: pd.Series | None = None
+    suspected_splits: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
 
     @property
     def simulated(self) -> bool:
@@ -47,4 +50,10 @@ class Market:
             f"{len(self.prices) + len(self.set_aside):,}.",
         ]
         lines += [f"  {count:,}: {why}" for why, count in self.set_aside.value_counts().items()]
+        if count := len(self.suspected_splits):
+            lines.append(f"Jumps that look like unadjusted splits, left in as returns: {count:,}.")
+            for (date, ticker), ratio in self.suspected_splits.iloc[:SPLITS_SHOWN].items():
+                lines.append(f"  {ticker} on {date:%Y-%m-%d}: {1 / ratio - 1:+.0%} overnight")
+            if count > SPLITS_SHOWN:
+                lines.append("  The rest are in `market.suspected_splits`.")
         return "\n".join(lines)

@@ -1,0 +1,51 @@
+"""Download daily bars from Yahoo, through yfinance."""
+
+import warnings
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
+
+from helpers.data.cache import replacing
+from helpers.data.home import home_folder
+
+
+def download_yahoo(tickers: str | Iterable[str], start: str | date, end: str | date) -> Path:
+    """Save a file per ticker, from `start` to `end` inclusive, and return their folder.
+
+    A ticker's new file replaces its old one, and other files stay. A warning names the tickers
+    that failed; if all did, that is an error. Yahoo's data is for personal use only.
+    """
+    try:
+        import yfinance
+    except ImportError:
+        raise ImportError("Downloading from Yahoo needs yfinance: pip install yfinance") from None
+    names = tickers.replace(",", " ").split() if isinstance(tickers, str) else tickers
+    wanted = list(dict.fromkeys(name.strip().upper() for name in names))
+    first, stop = pd.Timestamp(start), pd.Timestamp(end) + pd.Timedelta(days=1)
+    if not wanted or not first < stop:
+        raise ValueError("Give at least one ticker, and a start that is not after the end.")
+    # Without the raw close, the money traded would be lost.
+    table = yfinance.download(
+        wanted, start=f"{first:%Y-%m-%d}", end=f"{stop:%Y-%m-%d}", auto_adjust=False, timeout=30
+    )
+    folder, failed = home_folder() / "yahoo", []
+    for ticker in wanted:
+        # yfinance swallows errors, rate limits included, and leaves the ticker out or empty.
+        if table is None or ("Close", ticker) not in table or table["Close", ticker].isna().all():
+            failed.append(ticker)
+            continue
+        bars = table.xs(ticker, axis=1, level=1).dropna(how="all").assign(Ticker=ticker)
+        with replacing(folder / f"daily_{quote(ticker, safe='')}.csv") as draft:
+            bars.to_csv(draft, index_label="Date")
+    message = (
+        f"Yahoo gave no prices for {', '.join(failed)}. The cause may be a misspelt or delisted "
+        "ticker, a rate limit, or no connection."
+    )
+    if failed == wanted:
+        raise OSError(message)
+    if failed:
+        warnings.warn(message, stacklevel=2)
+    return folder
