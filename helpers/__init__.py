@@ -2,6 +2,7 @@
 
 from helpers.cv import MultipleTimeSeriesCV
 from helpers.data.download import download_french
+from helpers.data.french import find_french, read_french
 from helpers.data.home import home_folder
 from helpers.data.load import choose_market, load_market
 from helpers.data.prices import read_prices
@@ -19,9 +20,11 @@ __all__ = [
     "daily_ic",
     "download_french",
     "download_yahoo",
+    "find_french",
     "home_folder",
     "load_market",
     "next_open_returns",
+    "read_french",
     "read_prices",
     "simulate_market",
     "summarize_ic",
