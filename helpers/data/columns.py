@@ -67,8 +67,9 @@ def _by_ticker(names: list[str], tickers: list[str], above: bool) -> dict[str, C
     pairs = zip(names, upper, strict=False) if above else zip(upper, tickers, strict=False)
     groups: dict[str, dict[int, str]] = {}
     for i, (name, ticker) in enumerate(pairs):
-        if i and re.fullmatch(r"[A-Z0-9^][^a-z\s]*", ticker.strip()):  # Not a unit or a heading.
-            groups.setdefault(ticker.strip(), {0: "date"})[i] = name
+        ticker = ticker.strip().upper() if corner else ticker.strip()
+        if i and re.fullmatch(r"[A-Z0-9^][^a-z\s]*", ticker):  # Not a unit or a heading.
+            groups.setdefault(ticker, {0: "date"})[i] = name
     return {ticker: roles for ticker, group in groups.items() if len(roles := _roles(group)) > 1}
 
 
@@ -89,4 +90,4 @@ def _roles(names: dict[int, str]) -> Columns:
 
 @lru_cache(maxsize=4096)
 def _key(name: str) -> str:
-    return re.sub(r"\((usd|eur|gbp|\W)\)|__index_level_\d__|[\W_]", "", name.lower())
+    return re.sub(r"\((usd|eur|gbp|\W)\)|__index_level_\d__|[^\w\0]|_", "", name.lower())

@@ -12,6 +12,7 @@ import pooch
 
 from helpers.data.cache import replacing
 from helpers.data.files import UNREADABLE, require_size
+from helpers.data.french import read_french
 from helpers.data.home import home_folder
 
 TIMEOUT = 30  # Seconds of silence.
@@ -55,8 +56,6 @@ def download_french(*names: str) -> Path:
 
     A name is that of the zip, less `_CSV.zip`. To get a newer vintage, delete the saved file.
     """
-    from helpers.data.french import read_french
-
     folder = home_folder() / "french"
     for name in names or FRENCH_FILES:
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w.()-]*", name):

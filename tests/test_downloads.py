@@ -1,0 +1,233 @@
+"""Downloads, against a loopback server and a stand-in for yfinance. No test leaves the machine."""
+
+import hashlib
+import io
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from vendor_files import ADJUSTED, LAYOUTS, PLAIN, panel, write_zip
+
+from helpers import choose_market, download_french, download_yahoo, load_market
+from helpers.data import download, files, wiki
+
+FRENCH = "Made up from the 202001 CRSP database.\r\n\r\n,Mom\r\n202001,  1.50\r\n202002, -0.25\r\n"
+SECTORS = b"ticker,name,sector\nACME,Acme,Energy\n"
+# The last five rows fall after the years that are kept.
+PRICES = LAYOUTS["wiki/WIKI_PRICES.csv"][0].replace("2021-", "2017-", 10).encode()
+
+
+def zipped(name, contents):
+    return write_zip(io.BytesIO(), {name: contents}).getvalue()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.requests.append(self.path)
+        kind = "sectors" if "sectors" in self.path else "wiki" if "wiki" in self.path else "french"
+        body, fault = server.bodies[kind], server.faults.get(kind)
+        if fault == "together":
+            server.barrier.wait()
+        moved = fault == "redirect" and not self.path.startswith("/moved")
+        body = b"<html>Please sign in</html>" if fault == "page" else body
+        body = server.wrong[kind] if fault == "wrong" else body
+        self.send_response(302 if moved else fault if isinstance(fault, int) else 200)
+        self.send_header("Location", f"/moved{self.path}")
+        if fault != "cut, with no length":
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        partial = fault in ("cut", "cut, with no length", "stall")
+        self.wfile.write(body[: len(body) // 2] if partial else body)
+        if fault == "stall":
+            server.released.wait(30)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def server(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.faults = [], {}
+        server.released, server.barrier = threading.Event(), threading.Barrier(2, timeout=30)
+        server.bodies = {
+            "french": zipped("Mom.CSV", FRENCH),
+            "wiki": zipped("WIKI_PRICES.csv", PRICES),
+            "sectors": SECTORS,
+        }
+        server.wrong = {
+            "french": zipped("Mom.CSV", "No table here"),
+            "wiki": zipped("WIKI_PRICES.csv", PRICES.replace(b"ACME", b"ACNE")),
+            "sectors": SECTORS.replace(b"Energy", b"Media"),
+        }
+        url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(download, "FRENCH_URL", url)
+        monkeypatch.setattr(wiki, "PRICES_URL", f"{url}/wiki")
+        monkeypatch.setattr(wiki, "SECTORS_URL", f"{url}/sectors")
+        monkeypatch.setattr(wiki, "PRICES_SHA256", hashlib.sha256(PRICES).hexdigest())
+        monkeypatch.setattr(wiki, "SECTORS_SHA256", hashlib.sha256(SECTORS).hexdigest())
+        monkeypatch.setitem(sys.modules, "yfinance", None)
+        threading.Thread(target=server.serve_forever, args=[0.005]).start()
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+def kept(home):
+    return sorted(path.name for path in home.rglob("*") if path.is_file())
+
+
+def check_wiki():
+    market = load_market("wiki")
+    expected = ADJUSTED[:10].set_axis(PLAIN.index[:10] - pd.DateOffset(years=4))
+    assert_frame_equal(market.prices, panel(expected))
+    assert (market.name, market.sectors.to_dict()) == ("wiki", {"ACME": "Energy"})
+
+
+def check_french():
+    path = download_french("Mom") / "Mom_CSV.zip"
+    assert download.read_french(path)["Mom"].tolist() == [1.5, -0.25]
+
+
+FAULTS = [404, 429, 500, "page", "cut", "cut, with no length", "wrong", "stall"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("kind", ["french", "wiki", "sectors"])
+def test_a_failed_download_keeps_nothing_and_a_retry_works(server, home, monkeypatch, kind, fault):
+    check = check_french if kind == "french" else check_wiki
+    server.faults[kind] = fault
+    cause = {"stall": "timed out", "wrong": "" if kind == "french" else "hash"}.get(fault, "")
+    cause = str(fault) if isinstance(fault, int) else cause
+    with monkeypatch.context() as patch:
+        patch.setattr(download, "TIMEOUT", 1 if fault == "stall" else 30)
+        with pytest.raises(OSError, match=rf"Couldn't download http\S+: .*{cause}"):
+            check()
+    assert kept(home) == (["sectors.csv"] if kind == "wiki" else [])
+    server.faults.clear()
+    check()
+
+
+def test_redirects_are_followed_and_nothing_is_fetched_twice(server):
+    server.faults = dict.fromkeys(server.bodies, "redirect")
+    for _ in range(2):
+        check_wiki()
+        check_french()
+    assert len(server.requests) == 6
+
+
+def test_nothing_is_downloaded_unless_asked_for(server, home):
+    assert load_market().simulated
+    assert server.requests == kept(home) == []
+
+
+def test_a_failed_download_is_not_saved_as_the_choice(server, home):
+    server.faults["sectors"] = 500
+    with pytest.raises(OSError, match="500"):
+        choose_market("wiki")
+    assert kept(home) == []
+    server.faults.clear()
+    choose_market("wiki")
+    assert load_market().name == "wiki"
+
+
+def test_french_files_by_default_and_by_name(server, home):
+    assert download_french() == home / "french"
+    assert kept(home) == sorted(f"{name}_CSV.zip" for name in download.FRENCH_FILES)
+    download_french("25_Portfolios_5x5_CSV.zip")
+    with pytest.raises(ValueError, match="not the name of a file"):
+        download_french("../elsewhere")
+    assert len(server.requests) == 6
+
+
+def test_damaged_copies_are_rebuilt(server, home):
+    check_wiki()
+    (copy,) = home.rglob("*.parquet")
+    damaged = copy.read_bytes().replace(b"ACME", b"ACNE", 1)
+    copy.write_bytes(damaged)
+    check_wiki()
+    assert len(server.requests) == 2  # The zip was still sound.
+    check_french()
+    for path in [path for path in home.rglob("*") if path.is_file()]:
+        path.write_bytes(path.read_bytes()[:-30])
+    check_wiki()
+    check_french()
+
+
+def test_an_oversized_download_is_refused(home, monkeypatch):
+    monkeypatch.setattr(files, "MAX_BYTES", 100)
+    with pytest.raises(OSError, match="over the limit"):
+        check_french()
+    assert kept(home) == []
+
+
+def test_two_loads_at_once(server, home):
+    server.faults = dict.fromkeys(server.bodies, "together")
+    with ThreadPoolExecutor(2) as pool:
+        for job in [pool.submit(check_wiki), pool.submit(check_wiki)]:
+            job.result()
+    check_wiki()
+    assert len(server.requests) == 4 and not list(home.rglob(".part-*"))
+
+
+def test_a_process_killed_in_mid_write_corrupts_nothing(server, home):
+    script = """
+import sys
+from helpers.data import download
+def write(self, data):
+    download.io.FileIO.write(self, data[:50])
+    print("writing", flush=True)
+    sys.stdin.read()
+download._LimitedFile.write, download.FRENCH_URL = write, sys.argv[1]
+download.download_french("Mom")
+"""
+    command, pipe = [sys.executable, "-c", script, download.FRENCH_URL], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+        assert "writing\n" in process.stdout
+        process.kill()
+    assert not (home / "french" / "Mom_CSV.zip").exists()
+    check_french()
+
+
+@pytest.fixture
+def yahoo(server, monkeypatch):
+    """Like yfinance: `end` is left out, and a ticker that fails is a block of NaN, or absent."""
+
+    def stand_in(tickers, start, end, auto_adjust=True, timeout=10):
+        assert not auto_adjust
+        bars = PLAIN.rename(columns=str.title).assign(**{"Adj Close": ADJUSTED["close"]})
+        bars = bars[(bars.index >= start) & (bars.index < end)].rename_axis("Date")
+        found = {t: bars * (np.nan if t == "GONE" else 1) for t in tickers if t != "LIMITED"}
+        if not found:
+            return pd.DataFrame()
+        return pd.concat(found, axis=1, names=["Ticker", "Price"]).swaplevel(axis=1)
+
+    monkeypatch.setitem(sys.modules, "yfinance", SimpleNamespace(download=stand_in))
+
+
+def test_yahoo_files_load_and_failed_tickers_are_named(yahoo):
+    tickers = ["0700.HK", "BRK-B", "NA", "^ACME"]
+    with pytest.warns(UserWarning, match="no prices for GONE, LIMITED"):
+        folder = download_yahoo([*tickers, "gone", "LIMITED"], "2021-03-01", "2021-03-19")
+    assert_frame_equal(load_market(folder).prices, panel(ADJUSTED, tickers))
+
+
+@pytest.mark.parametrize("tickers", ["GONE", "LIMITED"])
+def test_yahoo_with_no_prices_is_an_error(yahoo, home, tickers):
+    with pytest.raises(OSError, match=f"no prices for {tickers}"):
+        download_yahoo(tickers, "2021-03-01", "2021-03-19")
+    assert kept(home) == []
+
+
+def test_yahoo_says_what_to_install():
+    with pytest.raises(ImportError, match="pip install yfinance"):
+        download_yahoo("ACME", "2021-03-01", "2021-03-19")
