@@ -13,6 +13,7 @@ import talib
 from helpers.data.clean import bar_faults
 from helpers.data.market import MIN_STOCKS
 from helpers.data.panel import level_codes
+from helpers.progress import with_progress
 
 HISTORY = 126  # The oldest price that a feature needs: the fifth lag of the 21-day return.
 MAX_CARRY = 5
@@ -129,8 +130,9 @@ def _indicators(
     """Run TA-Lib once on each unbroken stretch of prices that reaches the universe."""
     values = np.empty((len(INDICATORS), len(day)))
     days_in = age[day, stock]
-    stretches = pd.DataFrame({"stock": stock, "start": day - days_in}).groupby(["stock", "start"])
-    for (column, start), rows in stretches.indices.items():
+    keys = pd.DataFrame({"stock": stock, "start": day - days_in})
+    stretches = keys.groupby(["stock", "start"]).indices
+    for (column, start), rows in with_progress(stretches.items(), len(stretches), "stock"):
         span = slice(start, day[rows[-1]] + 1)
         # TA-Lib takes very small numbers for zero, so remove the price level first.
         h, lo, c = (field[span, column] / close[start, column] for field in (high, low, close))
@@ -160,7 +162,9 @@ def _returns(close: np.ndarray, day: np.ndarray, stock: np.ndarray) -> dict[str,
     spans = {f"return_{n}d": (n, n) for n in RETURN_DAYS}
     spans |= {f"return_{n}d_lag{lag}": ((lag + 1) * n, n) for n in HORIZONS for lag in LAGS}
     values = np.empty((len(spans), len(day)))
-    for row, (back, n) in zip(values, spans.values(), strict=True):
+    for row, (back, n) in zip(
+        values, with_progress(spans.values(), len(spans), "column"), strict=True
+    ):
         row[:] = _growth(close, day - back, stock, n)
     for one_date in np.split(values, np.flatnonzero(np.diff(day)) + 1, axis=1):
         # np.quantile's own interpolation, without its overhead on a thousand small arrays.

@@ -16,10 +16,10 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
 
 from helpers.cv import MultipleTimeSeriesCV
 from helpers.data.panel import level_codes, require_unique, values_on
+from helpers.progress import with_progress
 from helpers.solvers.dispatch import Fit, covered, fast_fits, run_to_convergence
 
 _thread_pools = cache(ThreadpoolController)  # Finding the pools takes longer than a ridge fit.
@@ -67,24 +67,19 @@ def walk_forward(
     ]
     _check_labels(target, folds, dates, day, is_classifier(estimator))
 
-    fits: dict[int, Fit] = {}
+    fits: list[Any] = [None] * len(folds)
     # On matrices this small, BLAS threads only get in each other's way.
-    one_thread = _thread_pools().limit(limits=1, user_api="blas")
-    with one_thread, tqdm(total=len(folds), unit="fold", delay=2, leave=False) as progress:
-        if covered(models, target):
-            for number, fit in enumerate(fast_fits(models, features, target, day, folds)):
-                if fit is not None:
-                    fits[number] = fit
-                    progress.update()
-            if len(fits) < len(folds):
-                models = [run_to_convergence(model) for model in models]
-        if left := {number: fold for number, fold in enumerate(folds) if number not in fits}:
-            general = _general_fits(models, features, target, X.columns, left.values())
-            for number, fit in zip(left, general, strict=True):
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        if fast := covered(models, target):
+            solved = fast_fits(models, features, target, day, folds)
+            fits = list(with_progress(solved, len(folds), "fold"))
+        if left := [number for number, fit in enumerate(fits) if fit is None]:
+            models = [run_to_convergence(model) for model in models] if fast else models
+            solved = _general_fits(models, features, target, X.columns, [folds[n] for n in left])
+            for number, fit in zip(left, with_progress(solved, len(left), "fold"), strict=True):
                 fits[number] = fit
-                progress.update()
 
-    predictions, coefficients = zip(*(fits[number] for number in range(len(folds))), strict=True)
+    predictions, coefficients = zip(*fits, strict=True)
     forecasts = pd.DataFrame(np.vstack(predictions), index[folds[0][1].start :], labels, copy=False)
     if any(block is None for block in coefficients):
         return WalkForward(forecasts, None)

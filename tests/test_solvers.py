@@ -179,7 +179,8 @@ def test_a_forecast_from_calendar_columns_ties_exactly():
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_windows_match_direct_sums(seed):
+def test_windows_match_direct_sums(seed, monkeypatch):
+    monkeypatch.setattr("helpers.solvers.moments.BLOCK_ROWS", 2 + seed**2)
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(400, 3)), rng.normal(size=400)
     y[rng.random(400) < 0.2] = np.nan

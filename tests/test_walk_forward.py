@@ -140,6 +140,16 @@ def test_failure_to_converge_is_never_silent(backend):
         walk_forward(LogisticRegression(max_iter=1), X, UP, CV)
 
 
+@pytest.mark.parametrize("model", [Ridge(), Contrarian()], ids=repr)
+def test_only_slow_work_shows_a_progress_bar(model, monkeypatch, capsys):
+    monkeypatch.setattr("helpers.progress.PATIENCE", np.inf)
+    quick = walk_forward(model, X, y, CV).predictions
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr("helpers.progress.PATIENCE", -1)
+    assert walk_forward(model, X, y, CV).predictions.equals(quick)
+    assert "1/4" in capsys.readouterr().err
+
+
 def test_the_number_of_threads_changes_nothing(monkeypatch):
     monkeypatch.setattr("helpers.solvers.dispatch.ROWS_PER_TASK", 1)
     with joblib.parallel_config(n_jobs=1):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+BLOCK_ROWS = 2048  # A block's copy then fits in the processor's cache.
 EPS = np.finfo(float).eps
 NULL_EIGENVALUE, SAFE_EIGENVALUE = 1e-14, 1e-9  # As shares of the largest.
 
@@ -54,7 +55,9 @@ def windows(X: np.ndarray, y: np.ndarray, spans: list[slice]) -> Iterator[Window
     subtracted, so an outlier leaves no rounding error behind when it drops out.
     """
     origin = np.median(X[spans[0]][:101], axis=0)
-    blocks = pairwise(sorted({edge for span in spans for edge in (span.start, span.stop)}))
+    edges = sorted({edge for span in spans for edge in (span.start, span.stop)})
+    edges = [edge for gap in pairwise(edges) for edge in range(*gap, BLOCK_ROWS)] + edges[-1:]
+    blocks = pairwise(edges)
     newer: list[tuple[int, Moments]] = []  # Each block's first row and its moments.
     older: list[tuple[int, Moments]] = []  # The same, merged with all later blocks of this stack.
     newer_total, reached = NOTHING, spans[0].start
