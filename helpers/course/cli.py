@@ -1,19 +1,96 @@
 """The `linear-returns` command line."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 
 import nbformat
+from nbclient.exceptions import CellExecutionError
+from nbformat import NotebookNode
 
+from helpers.course.editions import course_folder, make_student_edition, read_course
 from helpers.course.running import run_notebook
+from helpers.course.site import render_site
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="linear-returns")
-    commands = parser.add_subparsers(required=True)
-    refresh = commands.add_parser("refresh", help="run notebooks and save their outputs")
-    refresh.add_argument("files", nargs="+", type=Path)
-    for path in parser.parse_args().files:
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="linear-returns", description="The Linear Returns course")
+    commands = parser.add_subparsers(required=True, dest="command")
+
+    write = commands.add_parser("notebooks", help="write the course to a folder")
+    write.add_argument("folder", type=Path, metavar="DIR")
+    write.add_argument("--student", action="store_true", help="no solutions, checks or outputs")
+    write.add_argument("--html", action="store_true", help="linked web pages, not notebooks")
+    write.add_argument("--run", action="store_true", help="run them first, on the chosen data")
+    write.add_argument("--data", metavar="SOURCE", help="run them first, on this source or path")
+    write.add_argument("--overwrite", action="store_true", help="replace files that differ")
+
+    refresh = commands.add_parser("refresh", help="run notebooks and save their outputs in place")
+    refresh.add_argument("files", nargs="+", type=Path, metavar="FILE")
+
+    options = parser.parse_args(arguments)
+    try:
+        if options.command == "refresh":
+            _refresh(options.files)
+        else:
+            _write_course(options)
+    except (OSError, ValueError) as error:
+        sys.exit(f"linear-returns: {error}")
+
+
+def _write_course(options: argparse.Namespace) -> None:
+    folder = options.folder.expanduser()
+    if folder.resolve() == course_folder():
+        raise ValueError(f"{folder} holds the course's own source. Choose another folder.")
+    notebooks = read_course()
+    if options.student:
+        for notebook in notebooks.values():
+            make_student_edition(notebook)
+
+    if options.run or options.data:
+        # A run takes minutes and changes every notebook, so learn of a clash before it.
+        ending = ".html" if options.html else ".ipynb"
+        _protect([folder / f"{name}{ending}" for name in notebooks], options.overwrite)
+        if options.data:
+            os.environ["LINEAR_RETURNS_DATA"] = options.data
+        for name, notebook in notebooks.items():
+            _run(name, notebook, Path.cwd())
+
+    syllabus = (course_folder() / "README.md").read_text(encoding="utf-8")
+    if options.html:
+        texts = render_site(notebooks, syllabus)
+    else:
+        texts = {f"{name}.ipynb": nbformat.writes(book) + "\n" for name, book in notebooks.items()}
+        texts["README.md"] = syllabus
+    files = {folder / name: text.encode() for name, text in texts.items()}
+    new = [path for path, data in files.items() if not path.is_file() or path.read_bytes() != data]
+    _protect(new, options.overwrite)
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in new:
+        path.write_bytes(files[path])
+    print(f"Wrote {len(new)} of the course's {len(files)} files to {folder}.")
+
+
+def _protect(paths: list[Path], overwrite: bool) -> None:
+    clashes = [path.name for path in paths if path.exists()]
+    if clashes and not overwrite:
+        raise FileExistsError(
+            f"Nothing was written, because these files would be replaced: {', '.join(clashes)}. "
+            "Choose another folder, or add --overwrite to lose what is in them."
+        )
+
+
+def _refresh(paths: list[Path]) -> None:
+    for path in paths:
         notebook = nbformat.read(path, as_version=4)
-        run_notebook(notebook, path.parent)
+        _run(path.stem, notebook, path.parent)
         nbformat.write(notebook, path)
+
+
+def _run(name: str, notebook: NotebookNode, folder: Path) -> None:
+    print(f"Running {name}", flush=True)
+    try:
+        run_notebook(notebook, folder)
+    except CellExecutionError as error:
+        raise ValueError(f"{name} stopped with {error.ename}: {error.evalue}") from error

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from nbclient import NotebookClient
 from nbformat import NotebookNode
+from traitlets.config import Config
+
+from helpers.course.editions import tagged
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -13,6 +16,7 @@ def run_notebook(notebook: NotebookNode, folder: Path) -> None:
     NotebookClient(
         notebook,
         kernel_name="python3",
+        config=Config(KernelManager=Config(transport_encryption="auto")),
         record_timing=False,
         store_widget_state=False,
         coalesce_streams=True,
@@ -26,7 +30,7 @@ def run_notebook(notebook: NotebookNode, folder: Path) -> None:
         if cell.cell_type == "code":
             # Sliders and progress bars are dead without their kernel.
             cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {})]
-        if "solution" in cell.metadata.get("tags", []):
+        if tagged(cell, "solution"):
             cell.metadata["jupyter"] = {"source_hidden": True}
             if cell.cell_type == "code":
                 cell.metadata["jupyter"]["outputs_hidden"] = True
