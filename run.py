@@ -16,7 +16,7 @@ ENVIRONMENT = ROOT / ".venv"
 SCRIPTS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
 COMMANDS = {
-    "lab": ["jupyterlab", "--notebook-dir", str(ROOT / "notebooks")],
+    "lab": ["jupyterlab", "--LabApp.default_url=/lab/tree/notebooks/00_choose_your_data.ipynb"],
     "test": ["pytest", "--nbmake", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"],
 }
 

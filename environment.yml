@@ -1,0 +1,34 @@
+name: linear-returns
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - ipywidgets>=8.1
+  - joblib>=1.5
+  - jupyterlab>=4.4
+  - linearmodels>=7.0
+  - matplotlib-base>=3.10
+  - nbclient>=0.10
+  - nbconvert>=7.16
+  - nbformat>=5.10
+  - numpy>=2.2
+  - pandas>=3.0
+  - platformdirs>=4.3
+  - pooch>=1.8
+  - pyarrow>=21
+  - pytest>=8.4
+  - pytest-xdist>=3.6
+  - python-calamine>=0.4
+  - scikit-learn>=1.8
+  - scipy>=1.15
+  - seaborn>=0.13
+  - statsmodels>=0.14.6
+  - ta-lib>=0.6
+  - threadpoolctl>=3.5
+  - tqdm>=4.67
+  - pip
+  - pip:
+      - alphalens-reloaded>=0.5.1
+      - nbmake>=1.5.5  # conda-forge's build pins a very old nbclient
+      - --editable .
