@@ -194,7 +194,7 @@ download.download_french("Mom")
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
         assert "writing\n" in process.stdout
         process.kill()
-    assert not (home / "french" / "Mom_CSV.zip").exists()
+    assert not list(home.rglob("Mom_CSV.zip"))
     check_french()
 
 

@@ -18,7 +18,7 @@ def replacing(target: Path) -> Iterator[Path]:
     """Yield a private path, and move it to `target` in one step if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".part-", dir=target.parent) as folder:
-        draft = Path(folder) / target.name
+        draft = Path(folder) / f"draft-{target.name}"  # A search by name must not find it.
         yield draft
         draft.replace(target)
 

@@ -13,6 +13,7 @@ from helpers.data.columns import NUMBERS
 
 BLANKS = ["", "-", "--", "null", "nan", "na", "n/a", "#n/a", "none"]
 MISSING = pa.array([*BLANKS, *map(str.upper, BLANKS)])
+PADDING = " \t\xa0\u202f'’$€£¥₹₩\ufffd"  # The last is any of these in a file that isn't UTF-8.
 NAMED_MONTHS = ["%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"]
 DAY_ORDERS = [["%m %d %Y", "%m %d %y"], ["%d %m %Y", "%d %m %y"], ["%y %m %d"]]
 
@@ -21,17 +22,18 @@ def with_numbers(block: pa.Table) -> pa.Table:
     """Convert a block's number columns, all with the one decimal mark that fits them."""
     roles = [role for role in NUMBERS if role in block.column_names]
     separator = (block.schema.metadata or {}).get(b"separator", b",")
-    point = np.array([_numbers(block[role], ".") for role in roles])
-    values, wrong = point, np.isinf(point)
-    if wrong.any() or separator != b"," and any(_has_comma(block[role]) for role in roles):
-        comma = np.array([_numbers(block[role], ",") for role in roles])
-        if not wrong.any() and not np.isinf(comma).any():
-            raise ValueError(
-                "a comma in its numbers could mark decimals or thousands, as in 1,234. "
-                "Save it without thousands separators and with decimal points."
-            )
-        if np.isinf(comma).sum() < wrong.sum():
-            values, wrong = comma, np.isinf(comma)
+    commas = separator != b"," and any(_has(block[role], ",") for role in roles)
+    likely, other = ",." if commas else ".,"
+    values = np.array([_numbers(block[role], likely) for role in roles])
+    if np.isinf(values).any():
+        second = np.array([_numbers(block[role], other) for role in roles])
+        values = min(values, second, key=lambda reading: np.isinf(reading).sum())
+    elif commas and _fits(block[:8], roles, other) and _fits(block, roles, other):
+        raise ValueError(
+            "a comma in its numbers could mark decimals or thousands, as in 1,234. "
+            "Save it without thousands separators and with decimal points."
+        )
+    wrong = np.isinf(values)
     if wrong.any():
         at, column = np.argwhere(wrong.T)[0]
         cell = block[roles[column]][at].as_py()
@@ -44,28 +46,34 @@ def with_numbers(block: pa.Table) -> pa.Table:
     return block.filter(~empty) if empty.any() else block
 
 
-def _has_comma(cells: pa.ChunkedArray) -> bool:
-    return bool(pc.any(pc.match_substring(cells, ",")).as_py())
+def _fits(block: pa.Table, roles: list[str], mark: str) -> bool:
+    return not any(np.isinf(_numbers(block[role], mark)).any() for role in roles)
+
+
+def _has(cells: pa.ChunkedArray, text: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, text)).as_py())
 
 
 def _numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray:
     """Floats, with NaN for a missing value and infinity for a cell that is no number."""
-    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-        cells = pc.if_else(pc.is_in(cells, MISSING), None, cells)
-        if mark == ".":
-            with suppress(pa.ArrowInvalid):  # A failing cast is slow, so try a few cells first.
-                cells[:8].cast("double")
-                return cells.cast("double").to_numpy()
-        group = "," if mark == "." else "."
-        cells = pc.ascii_lower(pc.replace_substring_regex(cells, r"[\s\pZ\p{Sc}'’\x{FFFD}]", ""))
-        whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d\d\d?)*[{group}]\d\d\d)"
-        valid = pc.match_substring_regex(
-            cells, rf"^[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+|[kmb])?$"
-        )
-        cells = pc.if_else(valid, cells, pc.if_else(pc.is_in(cells, MISSING), "nan", "inf"))
-        for old, new in {group: "", mark: ".", "k": "e3", "m": "e6", "b": "e9"}.items():
-            cells = pc.replace_substring(cells, old, new)
-    return cells.cast("double", safe=False).to_numpy()
+    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+        return cells.cast("double", safe=False).to_numpy()
+    cells = pc.utf8_trim(cells, PADDING)
+    cells = pc.if_else(pc.is_in(cells, MISSING), None, cells)
+    if mark == "." or not _has(cells, "."):
+        with suppress(pa.ArrowInvalid):
+            plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
+            plain[:8].cast("double")  # A failing cast is slow, so try a few cells first.
+            return plain.cast("double").to_numpy()
+    group = "," if mark == "." else "."
+    cells = pc.ascii_lower(pc.replace_substring_regex(cells, f"[{PADDING}]", ""))
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d\d\d?)*[{group}]\d\d\d)"
+    number = rf"^[+-]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+|[kmb])?$"
+    invalid = pc.if_else(pc.is_in(cells, MISSING), "nan", "inf")
+    cells = pc.if_else(pc.match_substring_regex(cells, number), cells, invalid)
+    for old, new in {group: "", mark: ".", "k": "e3", "m": "e6", "b": "e9"}.items():
+        cells = pc.replace_substring(cells, old, new)
+    return cells.cast("double").to_numpy()
 
 
 def distinct_text(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:

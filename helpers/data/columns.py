@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import accumulate
 
 from helpers.data.panel import BAR
 
@@ -63,7 +62,9 @@ def _by_ticker(names: list[str], tickers: list[str], above: bool) -> dict[str, C
     if corner not in ("", "ticker", "symbols") and (corner, names[0], above) != ("date", "", True):
         return {}
     # In Excel the upper row's cells are merged, and so blank after the first of each run.
-    upper = list(accumulate(tickers if above else names, lambda left, cell: cell or left))
+    upper = list(tickers if above else names)
+    for i in range(1, len(upper)):
+        upper[i] = upper[i] or upper[i - 1]
     pairs = zip(names, upper, strict=False) if above else zip(upper, tickers, strict=False)
     groups: dict[str, dict[int, str]] = {}
     for i, (name, ticker) in enumerate(pairs):

@@ -52,7 +52,7 @@ def data_files(path: Path, sectors: bool = False) -> Iterator[list[File]]:
                 file.relative_to(path if path.is_dir() else path.parent).as_posix()
             )
             if name.suffix.lower() != ".zip":
-                files.append(File(name, file.stat().st_size, partial(file.open, "rb")))
+                files.append(File(name, file.stat().st_size, partial(_open_binary, file)))
                 continue
             with naming(name):
                 archive = archives.enter_context(zipfile.ZipFile(file))
@@ -63,6 +63,10 @@ def data_files(path: Path, sectors: bool = False) -> Iterator[list[File]]:
         with naming(path.name):
             require_size(sum(file.size for file in files))
         yield [file for file in files if (file.name.stem.lower() == "sectors") == sectors]
+
+
+def _open_binary(file: Path) -> IO[bytes]:
+    return file.open("rb")
 
 
 def require_size(size: int) -> None:
