@@ -18,6 +18,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # By the number of digits in a date: its format, its frequency, and the title of an untitled table.
 DATES = {8: ("%Y%m%d", "D", "Daily"), 6: ("%Y%m", "M", "Monthly"), 4: ("%Y", "Y", "Annual")}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?")
+UNFINISHED = re.compile(r"\.part-|.*\.download$")  # Where `download_french` and Safari write.
 
 
 class _Table(NamedTuple):
@@ -35,7 +36,8 @@ def find_french(name: str) -> Path | None:
     copy = re.compile(
         rf"{re.escape(name)}(_csv)?( ?\(\d+\)|[ -]\d)?\.(zip|csv|xlsx|xlsm|xls|ods)", re.IGNORECASE
     )
-    found = [path for path in (home_folder() / "french").rglob("*") if copy.fullmatch(path.name)]
+    paths = (home_folder() / "french").rglob("*")
+    found = [p for p in paths if copy.fullmatch(p.name) and not UNFINISHED.match(p.parent.name)]
     return max(found, key=lambda path: (path.stat().st_mtime, path), default=None)
 
 
@@ -83,7 +85,7 @@ def _tables(text: str) -> list[_Table]:
     paragraph: list[str] = []
     in_table = False
     for number, row in enumerate(rows if header else [], 1):
-        cells = [cell.strip() for cell in row]
+        cells = [cell.strip().replace("\N{MINUS SIGN}", "-") for cell in row]
         while cells and not cells[-1]:  # A spreadsheet pads every row to the widest.
             cells.pop()
         if not cells:
@@ -94,7 +96,8 @@ def _tables(text: str) -> list[_Table]:
         elif cells[0].isdigit() or tables and any(map(NUMBER.fullmatch, cells[1:])):
             if not in_table:
                 raise ValueError(f"row {number} has numbers, but no header row above them.")
-            tables[-1].rows[number] = cells
+            # Formatting a whole sheet gives the dates decimals too.
+            tables[-1].rows[number] = [re.sub(r"[.,]0+$", "", cells[0]), *cells[1:]]
         else:
             paragraph.append(", ".join(cells))
             in_table = False
