@@ -10,7 +10,7 @@ import pandas as pd
 
 from helpers.data.files import File, data_files, naming
 from helpers.data.home import home_folder
-from helpers.data.tables import _sheets_as_csv
+from helpers.data.tables import sheets_as_csv
 
 MAX_BYTES = 100_000_000  # Unpacked.
 MISSING_CODES = [-99.99, -999]
@@ -72,7 +72,7 @@ def _text(files: list[File]) -> str:
         raise ValueError(f"{file.size:,} bytes, unpacked, is over the limit of {MAX_BYTES:,}.")
     with file.open() as stream:
         if file.name.suffix.lower() in WORKBOOKS:
-            return "\n".join(sheet for _, sheet in _sheets_as_csv(stream, width=2))
+            return "\n".join(sheet for _, sheet in sheets_as_csv(stream, width=2))
         with io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as text:
             return text.read()
 

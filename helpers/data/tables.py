@@ -32,7 +32,7 @@ def read_tables(file: File, needed: list[str]) -> Iterator[tuple[str, Blocks]]:
         if file.name.suffix.lower() in (".parquet", ".pq"):
             yield "", _parquet_blocks(stream, needed)
         elif file.name.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-            sheets = dict(_sheets_as_csv(stream, len(needed))) or {"": ""}
+            sheets = dict(sheets_as_csv(stream, len(needed))) or {"": ""}
             for name, sheet in sheets.items():
                 yield name if len(sheets) > 1 else "", _text_blocks(io.StringIO(sheet), needed)
         else:
@@ -103,7 +103,7 @@ def _by_role(table: pa.Table, groups: dict[str, Columns], rows: np.ndarray) -> B
         yield pa.table(named | ({"ticker": pa.repeat(ticker, len(table))} if ticker else {}))
 
 
-def _sheets_as_csv(stream: IO[bytes], width: int) -> Iterator[tuple[str, str]]:
+def sheets_as_csv(stream: IO[bytes], width: int) -> Iterator[tuple[str, str]]:
     """Write out each sheet that is wide enough to be more than a note."""
     if zipfile.is_zipfile(stream):
         require_size(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
