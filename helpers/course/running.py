@@ -18,7 +18,6 @@ def run_notebook(notebook: NotebookNode, folder: Path) -> None:
         kernel_name="python3",
         config=Config(KernelManager=Config(transport_encryption="auto")),
         record_timing=False,
-        store_widget_state=False,
         coalesce_streams=True,
         resources={"metadata": {"path": str(folder)}},
     ).execute()
