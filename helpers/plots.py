@@ -1,5 +1,9 @@
 """The look of the course, and the figures that several notebooks draw."""
 
+import io
+from collections.abc import Callable
+
+import ipywidgets as widgets
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -81,3 +85,25 @@ def plot_ic_distribution(ic: pd.Series, model: str, ax: Axes | None = None) -> A
     ax.set(xlabel="Daily IC (rank correlation)", ylabel="Dates")
     ax.legend()
     return ax
+
+
+def live_figure(draw: Callable[..., object], **controls: widgets.ValueWidget) -> widgets.VBox:
+    """Show `controls` above the figure that `draw` makes from their values, and keep it current.
+
+    `draw` leaves its figure open, with no `plt.show()`. This stands in for `interact`, whose
+    output widget now and then hangs a notebook that is run by nbmake or nbconvert.
+    """
+    picture = widgets.Image(format="png")
+
+    def redraw(_change: object = None) -> None:
+        draw(**{name: control.value for name, control in controls.items()})
+        plt.gcf().savefig(png := io.BytesIO(), format="png")
+        plt.close()
+        picture.value = png.getvalue()
+
+    for name, control in controls.items():
+        control.description = control.description or name
+        control.observe(redraw, "value")
+    redraw()
+    picture.layout.align_self = "flex-start"
+    return widgets.VBox([*controls.values(), picture])

@@ -64,7 +64,7 @@ def test_a_slider_redraws_its_figure(lab, number, tmp_path):
         live = f"{cells}.findIndex(c => c.model.getMetadata('tags')?.includes('live'))"
         page.evaluate(f"{panel}.content.scrollToItem({live}, 'start')")
 
-        figure = page.locator(".widget-interact img, .jupyter-widgets.widget-output img").first
+        figure = page.locator("img.widget-image")
         before = figure.get_attribute("src")
         page.locator(".noUi-handle").first.press("ArrowLeft")
         expect(figure).not_to_have_attribute("src", before, timeout=30_000)
