@@ -57,7 +57,7 @@ def plot_estimates(table: pd.DataFrame, ax: Axes | None = None, value: str = "me
     ax.axvline(0, color=GREY, linewidth=1)
     ax.hlines(rows, table["low"], table["high"], colors=colors, linewidth=2)
     ax.scatter(table[value], rows, c=colors, zorder=3)
-    ax.set_yticks(rows, [str(name) for name in table.index])
+    ax.set_yticks(rows, [str(name) for name in table.index], parse_math=False)
     ax.set_ylim(len(table) - 0.5, -0.5)
     return ax
 

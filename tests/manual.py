@@ -1,0 +1,17 @@
+"""The examples in the manual, so that tests run them as they are printed."""
+
+import re
+from pathlib import Path
+
+PROJECT = Path(__file__).parents[1]
+PAGES = ["README.md", *(f"{part}/README.md" for part in ("notebooks", "helpers", "data", "tests"))]
+
+
+def examples(page, language):
+    text = (PROJECT / page).read_text(encoding="utf-8")
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+
+
+def commands(page):
+    lines = "".join(examples(page, "sh")).splitlines()
+    return [line.split("#")[0].strip() for line in lines]
