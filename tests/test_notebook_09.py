@@ -1,9 +1,11 @@
 """Notebook 09's look-ahead test, and the arithmetic behind its sins."""
 
+import base64
+
 import numpy as np
 import pandas as pd
 import pytest
-from notebook_cells import definitions
+from notebook_cells import NOTEBOOKS, definitions, read_notebook
 
 from helpers import build_features, simulate_market
 
@@ -114,3 +116,9 @@ def test_contributions_average_to_each_blocks_rank_correlation(nb, market, days)
 def test_survivorship_is_not_reported_as_zero_when_every_stock_survives(nb):
     prices = nb.survivors(simulate_market(20, 450, signal=0, seed=1).prices)
     assert nb.survivors_only(nb.clean_run(prices, None)).isna().all()
+
+
+def test_the_readme_chart_is_the_notebooks_own():
+    (cell,) = (c for c in read_notebook("09").cells if "headline" in c.metadata.get("tags", []))
+    saved = base64.b64decode(cell.outputs[0].data["image/png"])
+    assert (NOTEBOOKS / "leak_chart.png").read_bytes() == saved, "Save the headline figure again."
