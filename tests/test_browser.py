@@ -56,11 +56,12 @@ def test_a_slider_redraws_its_figure(lab, number, tmp_path):
         page.goto(f"{address}/lab/tree/{notebook.name}?token={token}")
         panel = "window.jupyterapp?.shell.currentWidget"
         page.wait_for_function(f"{panel}?.sessionContext?.session?.kernel?.status === 'idle'")
-        assert page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')") is True
 
         cells = f"{panel}.content.widgets"
         solutions = f"{cells}.filter(c => c.model.getMetadata('tags')?.includes('solution'))"
         assert page.evaluate(f"{solutions}.every(c => c.inputHidden)")
+        assert page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')") is True
+
         live = f"{cells}.findIndex(c => c.model.getMetadata('tags')?.includes('live'))"
         page.evaluate(f"{panel}.content.scrollToItem({live}, 'start')")
 
