@@ -1,13 +1,17 @@
 """Score forecasts date by date, and put an interval on the mean score."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from scipy import fft, special
 
 from helpers.cv import label_span
 from helpers.data.panel import level_codes, require_unique, values_on
+
+THREADS = min(cpu_count(), 4)  # Each holds several copies of a column.
 
 
 def daily_ic(predictions: pd.DataFrame | pd.Series, actual: pd.Series) -> pd.DataFrame:
@@ -20,53 +24,71 @@ def daily_ic(predictions: pd.DataFrame | pd.Series, actual: pd.Series) -> pd.Dat
     require_unique(predictions, "predictions")
     predictions = pd.DataFrame(predictions)
     outcome = values_on(actual, predictions.index, "actual")
+    forecasts = predictions.to_numpy(float, na_value=np.nan)
 
-    # A grid with a row per date lets one sort rank every date. Empty cells sort last.
+    # A grid of row numbers, with a line per date, lets one sort rank every date.
     sizes = np.bincount(day)
-    filled = np.arange(sizes.max()) < sizes[:, None]
-    by_date = np.argsort(day, kind="stable")
+    rows = np.full((len(dates), sizes.max()), -1)
+    rows[np.arange(sizes.max()) < sizes[:, None]] = np.argsort(day, kind="stable")
+    known = ~np.isnan(outcome)
+    on_known_rows = _correlator(outcome, rows, known)
 
-    def grid(values: np.ndarray, usable: np.ndarray) -> np.ndarray:
-        cells = np.full(filled.shape, np.inf)
-        cells[filled] = np.where(usable, values, np.inf)[by_date]
-        return cells
-
-    ic = np.full((len(dates), predictions.shape[1]), np.nan)
-    usable = None
-    for k, forecast in enumerate(predictions.to_numpy(float, na_value=np.nan).T):
+    def score(forecast: np.ndarray) -> np.ndarray:
+        if np.isfinite(forecast).all():
+            return on_known_rows(forecast)
         if np.isinf(forecast).any():
-            raise ValueError(f"The predictions in column {predictions.columns[k]!r} are infinite.")
-        previous, usable = usable, ~np.isnan(forecast) & ~np.isnan(outcome)
-        if previous is None or not np.array_equal(usable, previous):
-            order, ranks = _sorted_ranks(grid(outcome, usable))
-            outcome_ranks = np.empty(ranks.size)
-            outcome_ranks[order] = ranks
-            outcome_spread = np.vecdot(ranks, ranks)
-        order, ranks = _sorted_ranks(grid(forecast, usable))
-        spread = np.sqrt(np.vecdot(ranks, ranks) * outcome_spread)
-        np.divide(np.vecdot(ranks, outcome_ranks[order]), spread, out=ic[:, k], where=spread > 0)
+            raise ValueError(
+                f"predictions is infinite at {predictions.index[np.isinf(forecast)][0]}."
+            )
+        return _correlator(outcome, rows, known & ~np.isnan(forecast))(forecast)
+
+    with ThreadPoolExecutor(THREADS) as pool:  # NumPy sorts without holding Python's lock.
+        ic = np.column_stack(list(pool.map(score, forecasts.T)))
 
     result = pd.DataFrame(ic, dates, predictions.columns)
     result.attrs["target"] = actual.name  # So that summarize_ic can check its horizon.
     return result
 
 
-def _sorted_ranks(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The flat positions that sort each row, and their ranks less the mean (0 for empty cells)."""
-    place = np.arange(grid.shape[1], dtype=float)
-    order = grid.argsort(axis=1) + grid.shape[1] * np.arange(len(grid))[:, None]
-    values = grid.take(order)
-    present = values < np.inf
-    middle = (np.count_nonzero(present, axis=1, keepdims=True) - 1) / 2
-    ranks = (place - middle) * present
+def _correlator(
+    outcome: np.ndarray, rows: np.ndarray, usable: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Rank `outcome` once, and return a function that correlates a forecast with it by date."""
+    rows = np.where(usable[rows], rows, -1)
+    width = rows.shape[1]
+    count = np.count_nonzero(rows >= 0, axis=1, keepdims=True)
+    present = np.arange(width) < count
+    untied = (np.arange(width) - (count - 1) / 2) * present
+    line_starts = width * np.arange(len(rows))[:, None]
 
-    repeats = (values[:, 1:] == values[:, :-1]) & present[:, 1:]
-    if len(tied := np.flatnonzero(repeats.any(axis=1))):
-        starts = np.flatnonzero(~np.pad(repeats[tied], ((0, 0), (1, 0))))
-        lengths = np.diff(starts, append=len(tied) * len(place))
-        averages = ranks[tied].ravel()[starts] + (lengths - 1) / 2
-        ranks[tied] = averages.repeat(lengths).reshape(len(tied), -1)
-    return order, ranks
+    def sorted_ranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells in sorted order, and their ranks less the mean (0 for empty cells)."""
+        grid = np.append(values, np.inf).take(rows)  # Row -1 is empty, and sorts last.
+        order = grid.argsort(axis=1)
+        order += line_starts
+        grid = grid.take(order)
+        repeats = np.flatnonzero(present[:, 1:] & (grid[:, 1:] == grid[:, :-1]))
+        if not len(repeats):
+            return order, untied
+        # Each run of equal values takes the mean of its ranks.
+        repeats += repeats // (width - 1) + 1
+        is_second = np.diff(repeats, prepend=-1) > 1
+        run, first = is_second.cumsum() - 1, repeats[is_second] - 1
+        ranks = untied.flatten()
+        ranks[first] += np.bincount(run) / 2
+        ranks[repeats] = ranks[first[run]]
+        return order, ranks.reshape(rows.shape)
+
+    order, ranks = sorted_ranks(outcome)
+    outcome_ranks, outcome_spread = np.empty(ranks.size), np.vecdot(ranks, ranks)
+    outcome_ranks[order] = ranks
+
+    def correlate(forecast: np.ndarray) -> np.ndarray:
+        order, ranks = sorted_ranks(forecast)
+        spread = np.sqrt(np.vecdot(ranks, ranks) * outcome_spread)
+        return np.vecdot(ranks, outcome_ranks.take(order)) / np.where(spread > 0, spread, np.nan)
+
+    return correlate
 
 
 def summarize_ic(ic: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFrame:
