@@ -6,6 +6,14 @@ from pathlib import Path
 
 import pytest
 
+# Libraries' deprecations of each other, which Python hides from users, would kill the kernel.
+KERNEL_WARNINGS = [
+    "error",
+    "ignore::ResourceWarning",
+    "ignore::DeprecationWarning",
+    "error::DeprecationWarning:__main__",
+]
+
 
 def pytest_configure(config):
     patch = pytest.MonkeyPatch()
@@ -35,5 +43,5 @@ def pytest_runtest_call(item):
     """Make warnings fatal in notebooks too: pytest's own filter doesn't reach a kernel."""
     with pytest.MonkeyPatch.context() as patch:
         if item.path.suffix == ".ipynb":
-            patch.setenv("PYTHONWARNINGS", "error,ignore::ResourceWarning")
+            patch.setenv("PYTHONWARNINGS", ",".join(KERNEL_WARNINGS))
         return (yield)

@@ -5,12 +5,13 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 import yaml
+from manual import PROJECT, commands
 
-PROJECT = Path(__file__).parents[1]
+from helpers import simulate_market
+
 UV = [sys.executable, "-m", "uv"]
 
 
@@ -52,17 +53,18 @@ def test_from_a_wheel_the_student_edition_runs(folder):
 
 
 @pytest.mark.system
-def test_from_a_git_url_a_report_is_made_on_the_users_prices(folder):
+def test_from_a_git_url_the_syllabus_commands_work_on_yahoo_files(folder):
     program = install(f"git+{PROJECT.as_uri()}", folder)
     # Three years of 30 stocks with no sectors, whose tickers must stay text in the pages.
-    program(
-        "python",
-        "-c",
-        "from helpers import simulate_market; simulate_market(30, 756, seed=5).prices"
-        ".rename(lambda name: f'<kbd>{name}', level='ticker').to_csv('my prices.csv')",
-    )
-    program("linear-returns", "notebooks", "report", "--html", "--data", "my prices.csv")
+    (folder / "my_prices").mkdir()
+    for ticker, bars in simulate_market(30, 756, seed=5).prices.groupby("ticker"):
+        bars = bars.droplevel("ticker").rename(columns=str.title).rename_axis("Date")
+        bars = bars.assign(**{"Adj Close": 0.9 * bars["Close"]}, Ticker=f"<kbd>{ticker}")
+        bars.to_csv(folder / "my_prices" / f"{ticker}.csv")
+    for command in commands("notebooks/README.md"):
+        program(*command.split())
+    for edition in ("course", "handout", "site", "report"):
+        assert len(list((folder / edition).iterdir())) == 12
     pages = [path.read_text(encoding="utf-8") for path in sorted((folder / "report").iterdir())]
-    assert len(pages) == 12
-    assert "Market my prices.csv: 30 stocks" in pages[5]
+    assert "Market my_prices: 30 stocks" in pages[5] and "&lt;KBD&gt;" in pages[5]
     assert not any("<kbd>" in page.lower() for page in pages)

@@ -1,8 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 from manual import PAGES, PROJECT, commands, examples
@@ -10,7 +8,6 @@ from test_downloads import server, yahoo  # noqa: F401
 
 import helpers
 from helpers import load_market, simulate_market
-from helpers.course import cli
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -66,19 +63,3 @@ def test_the_example_that_converts_an_hdf5_store(tmp_path, monkeypatch):
     loaded = load_market("my_prices")
     assert loaded.prices["close"].to_list() == pytest.approx(prices["close"] / 2)
     assert loaded.sectors.to_dict() == market.sectors.to_dict()
-
-
-@pytest.mark.system
-def test_the_syllabus_commands_on_a_folder_of_yahoo_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LINEAR_RETURNS_DATA", "simulated")  # So that it is restored afterwards.
-    Path("my_prices").mkdir()
-    for ticker, bars in simulate_market(30, 756, seed=8).prices.groupby("ticker"):
-        bars = bars.droplevel("ticker").rename(columns=str.title).rename_axis("Date")
-        bars.assign(**{"Adj Close": 0.9 * bars["Close"]}).to_csv(f"my_prices/{ticker}.csv")
-    for command in commands("notebooks/README.md"):
-        cli.main(shlex.split(command)[1:])
-    for folder in ("course", "handout", "site", "report"):
-        assert len(list(Path(folder).iterdir())) == 12
-    (page,) = Path("report").glob("05_*")
-    assert "Market my_prices: 30 stocks" in page.read_text(encoding="utf-8")
