@@ -58,7 +58,8 @@ def build_features(
 
     carried = np.take_along_axis(close, last_bar, axis=0)
     indicators = _indicators(wide("high"), wide("low"), carried, age, day, stock)
-    X = pd.DataFrame(indicators | _returns(carried, day, stock) | _dummies(index, sectors), index)
+    columns = indicators | _returns(carried, day, stock) | _dummies(index, sectors)
+    X = pd.DataFrame(np.array([*columns.values()], float).T, index, list(columns), copy=False)
     y = pd.DataFrame({f"target_{h}d": _growth(close, day, stock, h) for h in HORIZONS}, index)
     return X, y
 
@@ -182,8 +183,8 @@ def _dummies(
     """Year, month and sector columns. No base depends on what comes later."""
     (dates, tickers), (day, stock) = index.levels, index.codes
     year, month = dates.year.to_numpy(), dates.month.to_numpy()
-    columns = {f"year_{y}": (year == y).astype(float)[day] for y in np.unique(year)[1:]}
-    columns |= {f"month_{m}": (month == m).astype(float)[day] for m in np.unique(month) if m > 1}
+    columns = {f"year_{y}": (year == y)[day] for y in np.unique(year)[1:]}
+    columns |= {f"month_{m}": (month == m)[day] for m in np.unique(month) if m > 1}
     if sectors is None or not len(sectors):
         return columns
 

@@ -124,6 +124,16 @@ def test_logistic(kind, intercept, threshold, only_fast):
         assert gap(ours[C], reference_predictions(tight, X, up, CV)) < 1e-4
 
 
+def test_logistic_with_a_dummy_that_marks_one_row(only_fast):
+    X, y = random_panel(0, n_tickers=300)
+    up = (y > 0).where(y.notna())
+    X["rare"] = X.index == up.dropna().sort_index().index[6000]
+    ours = walk_forward(LogisticRegression(), X, up, CV, C=[10, 1e5]).predictions
+    for C in ours:
+        tight = LogisticRegression(C=C, **TIGHT_LOGISTIC)
+        assert gap(ours[C], reference_predictions(tight, X, up, CV)) < 1e-4
+
+
 def test_logistic_on_separable_classes():
     X, y = random_panel(0)
     up = (X.a + X.b > 0).astype(float)

@@ -81,7 +81,9 @@ def _covers(kind: type, name: str, value: Any, default: Any) -> bool:
 def run_to_convergence(model: BaseEstimator) -> BaseEstimator:
     """A copy with which scikit-learn reaches the optimum, for a fold that a solver declined."""
     if type(model) is LogisticRegression:
-        return clone(model).set_params(solver="newton-cg", tol=min(model.tol, 1e-10), max_iter=1000)
+        return clone(model).set_params(
+            solver="newton-cholesky", tol=min(model.tol, 1e-10), max_iter=1000
+        )
     if type(model) in (Lasso, ElasticNet):
         return clone(model).set_params(tol=1e-10, max_iter=100_000, precompute=True)
     return model

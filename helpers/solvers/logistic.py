@@ -10,7 +10,8 @@ import numpy as np
 
 from helpers.solvers.moments import Window, directions
 
-MAX_PASSES = 60
+MAX_PASSES = 200
+MAX_SHIFT = 2  # The most that one step may move any row's log-odds.
 SAFETY = 0.1  # The last step must be this share of the tolerance, since more steps would follow.
 
 
@@ -83,6 +84,10 @@ def _solve_window(
         previous, gradient = gradient, curvature * w - target + bends
         inverse[todo] = _bfgs_update(inverse[todo], step[todo], (gradient - previous)[todo])
         step[todo] = -np.matvec(inverse[todo], gradient[todo])
+        # A rare dummy can leave the loss almost flat, and a full step there would fly off.
+        if (window.n * step[todo] ** 2 @ variance).max() > MAX_SHIFT**2:
+            shifts = (step[todo] @ unscaled.T).astype(Z.dtype) @ Z
+            step[todo] /= np.maximum(np.abs(shifts).max(axis=1, keepdims=True) / MAX_SHIFT, 1)
         w[todo] += step[todo]
         # A bound on how far the step moved the probability of a row one standard deviation out
         # in every direction.
