@@ -93,8 +93,11 @@ class MultipleTimeSeriesCV(BaseCrossValidator):
         for name in y.columns if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]:
             self.check_label(name)
 
+        by_date = np.argsort(day, kind="stable")
+        first_row = np.append(0, np.bincount(day).cumsum())
+
         def rows(span: slice) -> np.ndarray:
-            return np.flatnonzero((day >= span.start) & (day < span.stop))
+            return np.sort(by_date[first_row[span.start] : first_row[span.stop]], kind="stable")
 
         return ((rows(train), rows(test)) for train, test in self.folds(len(dates)))
 
