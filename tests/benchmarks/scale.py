@@ -2,7 +2,7 @@
 
 python tests/benchmarks/scale.py [--quick | --huge]
 
-`--huge` adds 3,000 stocks a day over 20 years, which needs about 20 GB.
+`--huge` adds 3,000 stocks a day over 20 years, which needs over 10 GB.
 """
 
 import argparse
