@@ -10,11 +10,10 @@ import pandas as pd
 
 from helpers.data.files import File, data_files, naming
 from helpers.data.home import home_folder
-from helpers.data.tables import sheets_as_csv
+from helpers.data.tables import WORKBOOKS, sheets_as_csv
 
 MAX_BYTES = 100_000_000  # Unpacked.
 MISSING_CODES = [-99.99, -999]
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # By the number of digits in a date: its format, its frequency, and the title of an untitled table.
 DATES = {8: ("%Y%m%d", "D", "Daily"), 6: ("%Y%m", "M", "Monthly"), 4: ("%Y", "Y", "Annual")}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?")

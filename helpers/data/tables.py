@@ -19,6 +19,7 @@ from helpers.data.columns import Columns, find_columns
 from helpers.data.files import File, require_size
 
 HEAD_ROWS, BLOCK_CHARACTERS = 50, 2**25
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 Blocks = Iterator[pa.Table]
 
 
@@ -31,7 +32,7 @@ def read_tables(file: File, needed: list[str]) -> Iterator[tuple[str, Blocks]]:
     with file.open() as stream:
         if file.name.suffix.lower() in (".parquet", ".pq"):
             yield "", _parquet_blocks(stream, needed)
-        elif file.name.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        elif file.name.suffix.lower() in WORKBOOKS:
             sheets = dict(sheets_as_csv(stream, len(needed))) or {"": ""}
             for name, sheet in sheets.items():
                 yield name if len(sheets) > 1 else "", _text_blocks(io.StringIO(sheet), needed)
