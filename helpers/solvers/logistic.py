@@ -3,7 +3,7 @@
 The logistic function is a straight line plus a bend: p(s) = 1/2 + s/4 + bend(s). The line alone
 makes a ridge regression, which the window's cross-products solve exactly. Only the bend needs a
 pass over the rows. For forecasts of returns it is small and changes little from fold to fold, so
-two or three passes are enough, and single precision is ample for it.
+a few passes are enough, and single precision is ample for it.
 """
 
 import numpy as np
