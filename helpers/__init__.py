@@ -10,6 +10,7 @@ from helpers.data.simulate import simulate_market
 from helpers.data.yahoo import download_yahoo
 from helpers.features import build_features, next_open_returns
 from helpers.scoring import compare_ic, daily_ic, summarize_ic
+from helpers.solvers.coverage import logistic_penalty
 from helpers.walk_forward import walk_forward
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "find_french",
     "home_folder",
     "load_market",
+    "logistic_penalty",
     "next_open_returns",
     "read_french",
     "read_prices",

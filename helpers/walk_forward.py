@@ -20,7 +20,8 @@ from threadpoolctl import ThreadpoolController
 from helpers.cv import MultipleTimeSeriesCV
 from helpers.data.panel import level_codes, require_unique, values_on
 from helpers.progress import with_progress
-from helpers.solvers.dispatch import Fit, covered, fast_fits, run_to_convergence
+from helpers.solvers.coverage import covered, run_to_convergence
+from helpers.solvers.dispatch import Fit, fast_fits
 
 _thread_pools = cache(ThreadpoolController)  # Finding the pools takes longer than a ridge fit.
 

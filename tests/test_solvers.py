@@ -8,7 +8,15 @@ from sklearn.base import clone
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 
-from helpers import MultipleTimeSeriesCV, build_features, daily_ic, load_market, walk_forward
+from helpers import (
+    MultipleTimeSeriesCV,
+    build_features,
+    daily_ic,
+    load_market,
+    logistic_penalty,
+    walk_forward,
+)
+from helpers.solvers.coverage import covered
 from helpers.solvers.moments import windows
 
 CV = MultipleTimeSeriesCV(6, 20, 3, 1)
@@ -120,7 +128,7 @@ def test_logistic(kind, intercept, threshold, only_fast):
     model = LogisticRegression(fit_intercept=intercept)
     ours = walk_forward(model, X, up, CV, C=[1e-5, 1, 1e5]).predictions
     for C in ours:
-        tight = clone(model).set_params(C=C, **TIGHT_LOGISTIC)
+        tight = clone(model).set_params(**logistic_penalty(C), **TIGHT_LOGISTIC)
         assert gap(ours[C], reference_predictions(tight, X, up, CV)) < 1e-4
 
 
@@ -130,8 +138,35 @@ def test_logistic_with_a_dummy_that_marks_one_row(only_fast):
     X["rare"] = X.index == up.dropna().sort_index().index[6000]
     ours = walk_forward(LogisticRegression(), X, up, CV, C=[10, 1e5]).predictions
     for C in ours:
-        tight = LogisticRegression(C=C, **TIGHT_LOGISTIC)
+        tight = LogisticRegression(**logistic_penalty(C), **TIGHT_LOGISTIC)
         assert gap(ours[C], reference_predictions(tight, X, up, CV)) < 1e-4
+
+
+def test_logistic_takes_the_fast_way_by_either_name_of_its_penalty(only_fast):
+    X, y = random_panel(0)
+    up = (y > 0).where(y.notna())
+    tight = LogisticRegression(**logistic_penalty(0.01), **TIGHT_LOGISTIC)
+    expected = reference_predictions(tight, X, up, CV)
+    for name, value in {"C": 0.01, "alpha": 100}.items():
+        if name in LogisticRegression().get_params():
+            in_model = walk_forward(LogisticRegression(**{name: value}), X, up, CV)
+            in_grid = walk_forward(LogisticRegression(), X, up, CV, **{name: [value]})
+            assert gap(in_model.predictions["prediction"], expected) < 1e-4
+            assert gap(in_grid.predictions[value], expected) < 1e-4
+
+
+@pytest.mark.parametrize("kind", [LinearRegression, Ridge, Lasso, ElasticNet, LogisticRegression])
+@pytest.mark.parametrize(
+    "news",
+    [{"loss": "huber"}, {"loss": None}, {"alpha": "auto"}, {"tol": "deprecated"}, {"C": [1, 2]}],
+    ids=str,
+)
+def test_what_a_later_scikit_learn_adds_takes_the_general_way(kind, news, monkeypatch):
+    labels = np.array([0.0, 1.0])
+    assert covered([kind()], labels)
+    settings = kind().get_params() | news
+    monkeypatch.setattr(kind, "get_params", lambda self, deep=True: settings)
+    assert not covered([kind()], labels)
 
 
 def test_logistic_on_separable_classes():
@@ -139,7 +174,7 @@ def test_logistic_on_separable_classes():
     up = (X.a + X.b > 0).astype(float)
     ours = walk_forward(LogisticRegression(), X, up, CV, C=[1, 1e3, 1e5]).predictions
     for C in ours:
-        tight = LogisticRegression(C=C, **TIGHT_LOGISTIC)
+        tight = LogisticRegression(**logistic_penalty(C), **TIGHT_LOGISTIC)
         assert gap(ours[C], reference_predictions(tight, X, up, CV)) < 1e-4
 
 
@@ -168,7 +203,7 @@ def test_a_fold_that_a_solver_gives_up_on_goes_to_scikit_learn(monkeypatch):
     X, y = random_panel(0)
     up = (y > 0).where(y.notna())
     expected = reference_predictions(LogisticRegression(**TIGHT_LOGISTIC), X, up, CV)
-    ours = walk_forward(LogisticRegression(), X, up, CV).predictions["prediction"]
+    ours = walk_forward(LogisticRegression(), X, up, CV, C=[1]).predictions[1]
     assert gap(ours, expected) < 1e-6
 
 
@@ -219,5 +254,5 @@ def test_on_every_feature_of_a_market(source, request, only_fast):
     up = (target > 0).where(target.notna())
     ours = walk_forward(LogisticRegression(), X, up, cv, C=[0.01, 1e5]).predictions
     for C in ours:
-        tight = LogisticRegression(C=C, **TIGHT_LOGISTIC)
+        tight = LogisticRegression(**logistic_penalty(C), **TIGHT_LOGISTIC)
         assert gap(ours[C], reference_predictions(tight, X, up, cv)) < 1e-4

@@ -18,7 +18,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
-from helpers import MultipleTimeSeriesCV, walk_forward
+from helpers import MultipleTimeSeriesCV, logistic_penalty, walk_forward
 
 CV = MultipleTimeSeriesCV(4, 20, 5, 1)
 X, y = random_panel(0)
@@ -44,8 +44,8 @@ class Contrarian(Ridge):
         make_pipeline(PCA(2), Ridge()),
         LogisticRegression(class_weight="balanced"),
         LogisticRegression(class_weight={0: 1, 1: 3}),
-        LogisticRegression(C=0.01, solver="liblinear"),
-        LogisticRegression(C=0.05, l1_ratio=1, solver="liblinear", random_state=0),
+        LogisticRegression(**logistic_penalty(0.01), solver="sag", random_state=0),
+        LogisticRegression(**logistic_penalty(0.05), l1_ratio=1, solver="saga", random_state=0),
     ],
     ids=repr,
 )

@@ -1,33 +1,22 @@
-"""Decide whether a fast solver covers a list of models, and run it over the folds."""
+"""Run the fast solver that covers a list of models over the folds."""
 
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import get_active_backend
 from scipy.special import expit
-from sklearn.base import BaseEstimator, clone
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
 
+from helpers.solvers.coverage import inverse_penalty
 from helpers.solvers.least_squares import solve_least_squares
 from helpers.solvers.logistic import solve_logistic
 from helpers.solvers.moments import Window, windows
 
 ROWS_PER_TASK = 600_000  # About a tenth of a second, so that an interrupt is answered promptly.
-
-# For each model, the parameters that a solver reads, or that can't change the optimum.
-# Any other parameter that differs from its default sends the model the general way.
-COVERED = {
-    LinearRegression: {"copy_X", "n_jobs"},
-    Ridge: {"alpha", "copy_X", "random_state"},
-    Lasso: {"alpha", "copy_X", "random_state", "tol", "max_iter"},
-    ElasticNet: {"alpha", "l1_ratio", "copy_X", "random_state", "tol", "max_iter"},
-    LogisticRegression: {"C", "random_state", "tol", "max_iter"},
-}
-EXACT_SOLVERS = {Ridge: ("cholesky", "svd"), LogisticRegression: ("newton-cholesky", "newton-cg")}
 
 
 class Fit(NamedTuple):
@@ -35,58 +24,6 @@ class Fit(NamedTuple):
 
     predictions: np.ndarray
     coefficients: np.ndarray | None
-
-
-def covered(models: list[BaseEstimator], y: np.ndarray) -> bool:
-    """Whether a fast solver finds exactly what each of `models` asks for."""
-    kind = type(models[0])
-    if kind not in COVERED or len({repr(model.fit_intercept) for model in models}) > 1:
-        return False
-    if kind is LogisticRegression and len(np.unique(y[~np.isnan(y)])) != 2:
-        return False
-    defaults = vars(kind())
-    return all(
-        _covers(kind, name, getattr(model, name), default)
-        for model in models
-        for name, default in defaults.items()
-    )
-
-
-def _covers(kind: type, name: str, value: Any, default: Any) -> bool:
-    if value is default:
-        return True
-    if name == "fit_intercept":
-        return isinstance(value, bool | np.bool_)
-    if name == "solver" and value in EXACT_SOLVERS[kind]:
-        return True
-    if name not in COVERED[kind]:
-        return isinstance(value, str | Real) and value == default
-    # A loose `tol` or a small `max_iter` asks to stop early. scikit-learn names invalid values.
-    huge = np.finfo(float).max
-    limits = {
-        "alpha": (0, huge),
-        "C": (1 / huge, huge),
-        "l1_ratio": (0, 1),
-        "tol": (0, default),
-        "max_iter": (default, huge),
-    }
-    if name in limits:
-        return (
-            isinstance(value, int | float | np.number)
-            and limits[name][0] <= value <= limits[name][1]
-        )
-    return True
-
-
-def run_to_convergence(model: BaseEstimator) -> BaseEstimator:
-    """A copy with which scikit-learn reaches the optimum, for a fold that a solver declined."""
-    if type(model) is LogisticRegression:
-        return clone(model).set_params(
-            solver="newton-cholesky", tol=min(model.tol, 1e-10), max_iter=1000
-        )
-    if type(model) in (Lasso, ElasticNet):
-        return clone(model).set_params(tol=1e-10, max_iter=100_000, precompute=True)
-    return model
 
 
 def fast_fits(
@@ -143,7 +80,7 @@ def _least_squares(
 def _logistic(
     models: list[BaseEstimator], X: np.ndarray, y: np.ndarray, spans: list[slice]
 ) -> Iterator[tuple[Window, np.ndarray | None]]:
-    C = np.array([model.C for model in models], dtype=float)
+    C = np.array([inverse_penalty(model) for model in models], dtype=float)
     tolerance = max(min(model.tol for model in models), 1e-10)
     longest = max(span.stop - span.start for span in spans)
     pending = zip(spans, windows(X, y, spans), strict=True)

@@ -14,6 +14,8 @@ from sklearn.linear_model import LogisticRegression, lars_path_gram, lasso_path,
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from helpers import logistic_penalty
+
 
 def plain_loop(model, X, y, cv, name, values):
     """A pipeline for each penalty and fold, scored date by date with SciPy."""
@@ -21,7 +23,8 @@ def plain_loop(model, X, y, cv, name, values):
     for value in values:
         for train, test in cv.split(X):
             target = y.iloc[train].dropna().astype(float)
-            pipeline = make_pipeline(StandardScaler(), clone(model).set_params(**{name: value}))
+            setting = logistic_penalty(value) if name == "C" else {name: value}
+            pipeline = make_pipeline(StandardScaler(), clone(model).set_params(**setting))
             pipeline.fit(X.iloc[train][y.iloc[train].notna()], target)
             if is_classifier(model):
                 forecast = pipeline.predict_proba(X.iloc[test])[:, 1]
@@ -112,7 +115,7 @@ def warm_logistic(solver, across, tol):
             for model, C in zip(
                 models if across == "folds" else [new()] * len(Cs), Cs, strict=True
             ):
-                model.C = C
+                vars(model).update(logistic_penalty(C))
                 model.fit(Z, y)
                 fits.append(np.append(model.coef_, model.intercept_))
             return np.array(fits).T[:-1], np.array(fits).T[-1]
