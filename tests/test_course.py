@@ -129,3 +129,58 @@ def test_refresh_saves_outputs_in_place(tmp_path):
     cli.main(["refresh", str(path)])
     (output,) = nbformat.read(path, 4).cells[0].outputs
     assert output.data["text/plain"] == "42"
+
+
+def notebook_of(tmp_path, source, **metadata):
+    path = tmp_path / "mine.ipynb"
+    nbformat.write(new_notebook(cells=[new_code_cell(source)], metadata=metadata), path)
+    return path
+
+
+def test_refresh_keeps_the_users_metadata(tmp_path):
+    mine = {"authors": [{"name": "A. Reader"}], "rise": {"scroll": True}}
+    notebook = new_notebook(cells=[new_code_cell("1")], metadata=mine)
+    notebook.cells[0].metadata = {"tags": ["solution"], "jupyter": {"mine": 1}, "note": "keep"}
+    nbformat.write(notebook, path := tmp_path / "mine.ipynb")
+    cli.main(["refresh", str(path)])
+    saved = nbformat.read(path, 4)
+    assert mine.items() <= saved.metadata.items() and "widgets" not in saved.metadata
+    assert (saved.cells[0].metadata.note, saved.cells[0].metadata.jupyter.mine) == ("keep", 1)
+
+
+def test_refresh_keeps_an_edit_saved_during_the_run(tmp_path):
+    path = notebook_of(tmp_path, "import pathlib; pathlib.Path('mine.ipynb').write_bytes(b'new')")
+    with pytest.raises(SystemExit, match="edited during the run"):
+        cli.main(["refresh", str(path)])
+    assert path.read_bytes() == b"new" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_dead_kernel_gets_a_message(tmp_path):
+    path = notebook_of(tmp_path, "import os; os._exit(1)")
+    before = path.read_bytes()
+    with pytest.raises(SystemExit, match="mine lost its kernel"):
+        cli.main(["refresh", str(path)])
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("contents", [b"", b"[]", b"{}", b"\xff"])
+def test_refresh_names_a_file_that_is_no_notebook(tmp_path, contents):
+    (path := tmp_path / "mine.ipynb").write_bytes(contents)
+    with pytest.raises(SystemExit, match="mine.ipynb is not a notebook"):
+        cli.main(["refresh", str(path)])
+
+
+@pytest.mark.parametrize("command", ["refresh", "notebooks"])
+def test_a_full_disk_leaves_every_file_as_it_was(tmp_path, monkeypatch, command):
+    def fill_the_disk(path, data):
+        with path.open("wb") as stream:
+            stream.write(data[:10])
+        raise OSError("No space left on device")
+
+    path = notebook_of(tmp_path, "1").rename(tmp_path / f"{next(iter(COURSE))}.ipynb")
+    before = path.read_bytes()
+    monkeypatch.setattr("pathlib.Path.write_bytes", fill_the_disk)
+    arguments = [str(path)] if command == "refresh" else [str(tmp_path), "--overwrite"]
+    with pytest.raises(SystemExit, match="No space left"):
+        cli.main([command, *arguments])
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]

@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 from helpers.course.editions import course_folder, make_student_edition, read_course
 from helpers.course.running import run_notebook
 from helpers.course.site import render_site
+from helpers.data.cache import replacing
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -61,14 +62,14 @@ def _write_course(options: argparse.Namespace) -> None:
     if options.html:
         texts = render_site(notebooks, syllabus)
     else:
-        texts = {f"{name}.ipynb": nbformat.writes(book) + "\n" for name, book in notebooks.items()}
+        texts = {f"{name}.ipynb": _as_text(book) for name, book in notebooks.items()}
         texts["README.md"] = syllabus
     files = {folder / name: text.encode() for name, text in texts.items()}
     new = [path for path, data in files.items() if not path.is_file() or path.read_bytes() != data]
     _protect(new, options.overwrite)
-    folder.mkdir(parents=True, exist_ok=True)
     for path in new:
-        path.write_bytes(files[path])
+        with replacing(path) as draft:
+            draft.write_bytes(files[path])
     print(f"Wrote {len(new)} of the course's {len(files)} files to {folder}.")
 
 
@@ -83,9 +84,23 @@ def _protect(paths: list[Path], overwrite: bool) -> None:
 
 def _refresh(paths: list[Path]) -> None:
     for path in paths:
-        notebook = nbformat.read(path, as_version=4)
+        saved = path.read_bytes()
+        try:
+            notebook = nbformat.reads(saved.decode("utf-8-sig"), as_version=4)
+        except (ValueError, AttributeError, nbformat.ValidationError):
+            raise ValueError(f"{path} is not a notebook.") from None
         _run(path.stem, notebook, path.parent)
-        nbformat.write(notebook, path)
+        with replacing(path) as draft:
+            draft.write_bytes(_as_text(notebook).encode())
+            if path.read_bytes() != saved:
+                raise ValueError(
+                    f"{path} was edited during the run, so it is left as you saved it. "
+                    "Refresh it again."
+                )
+
+
+def _as_text(notebook: NotebookNode) -> str:
+    return nbformat.writes(notebook) + "\n"
 
 
 def _run(name: str, notebook: NotebookNode, folder: Path) -> None:
@@ -94,3 +109,8 @@ def _run(name: str, notebook: NotebookNode, folder: Path) -> None:
         run_notebook(notebook, folder)
     except CellExecutionError as error:
         raise ValueError(f"{name} stopped with {error.ename}: {error.evalue}") from error
+    except RuntimeError as error:  # How nbclient reports a kernel that died or never started.
+        raise ValueError(
+            f"{name} lost its kernel ({error}), and was not saved. A lack of memory is the "
+            "usual cause: close other programs, or try a smaller market."
+        ) from error

@@ -1,6 +1,7 @@
 """Write files whole or not at all, and keep prices that were slow to read."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,10 +17,13 @@ from helpers.data.panel import BAR
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Yield a private path, and move it to `target` in one step if the block succeeds."""
+    target = target.resolve()  # A link stays a link.
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".part-", dir=target.parent) as folder:
         draft = Path(folder) / f"draft-{target.name}"  # A search by name must not find it.
         yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
 
 
