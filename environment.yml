@@ -8,9 +8,9 @@ dependencies:
   - joblib>=1.5
   - jupyterlab>=4.4
   - linearmodels>=7.0
-  - matplotlib-base>=3.10
+  - matplotlib-base>=3.10.7
   - nbclient>=0.10
-  - nbconvert>=7.16
+  - nbconvert>=7.16.6
   - nbformat>=5.10
   - numpy>=2.2
   - pandas>=3.0
@@ -24,11 +24,11 @@ dependencies:
   - scipy>=1.15
   - seaborn>=0.13
   - statsmodels>=0.14.6
-  - ta-lib>=0.6
   - threadpoolctl>=3.5
   - tqdm>=4.67
   - pip
   - pip:
       - alphalens-reloaded>=0.5.1
       - nbmake>=1.5.5  # conda-forge's build pins a very old nbclient
+      - ta-lib>=0.6.5
       - --editable .

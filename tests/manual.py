@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[1]
-PAGES = ["README.md", *(f"{part}/README.md" for part in ("notebooks", "helpers", "data", "tests"))]
+PAGES = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"]
+PAGES += [f"{part}/README.md" for part in ("notebooks", "helpers", "data", "tests")]
 
 
 def examples(page, language):

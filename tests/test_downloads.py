@@ -229,5 +229,6 @@ def test_yahoo_with_no_prices_is_an_error(yahoo, home, tickers):
 
 
 def test_yahoo_says_what_to_install():
-    with pytest.raises(ImportError, match="pip install yfinance"):
+    with pytest.raises(ImportError, match="%pip install yfinance") as refusal:
         download_yahoo("ACME", "2021-03-01", "2021-03-19")
+    assert f'"{sys.executable}" -m pip install yfinance' in str(refusal.value)

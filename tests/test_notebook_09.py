@@ -1,11 +1,10 @@
 """Notebook 09's look-ahead test, and the arithmetic behind its sins."""
 
-import base64
-
 import numpy as np
 import pandas as pd
 import pytest
-from notebook_cells import NOTEBOOKS, definitions, read_notebook
+from notebook_cells import definitions
+from readme_figure import FIGURE, headline_figure
 
 from helpers import build_features, simulate_market
 
@@ -119,6 +118,4 @@ def test_survivorship_is_not_reported_as_zero_when_every_stock_survives(nb):
 
 
 def test_the_readme_chart_is_the_notebooks_own():
-    (cell,) = (c for c in read_notebook("09").cells if "headline" in c.metadata.get("tags", []))
-    saved = base64.b64decode(cell.outputs[0].data["image/png"])
-    assert (NOTEBOOKS / "leak_chart.png").read_bytes() == saved, "Save the headline figure again."
+    assert FIGURE.read_bytes() == headline_figure(), "Run tests/readme_figure.py."

@@ -1,5 +1,6 @@
 """Download daily bars from Yahoo, through yfinance."""
 
+import sys
 import warnings
 from collections.abc import Iterable
 from datetime import date
@@ -21,7 +22,12 @@ def download_yahoo(tickers: str | Iterable[str], start: str | date, end: str | d
     try:
         import yfinance
     except ImportError:
-        raise ImportError("Downloading from Yahoo needs yfinance: pip install yfinance") from None
+        raise ImportError(
+            "Downloading from Yahoo needs yfinance. In a notebook, run a cell that says\n"
+            "    %pip install yfinance\n"
+            "or, in a terminal, name this same Python:\n"
+            f'    "{sys.executable}" -m pip install yfinance'
+        ) from None
     names = tickers.replace(",", " ").split() if isinstance(tickers, str) else tickers
     wanted = list(dict.fromkeys(name.strip().upper() for name in names))
     first, stop = pd.Timestamp(start), pd.Timestamp(end) + pd.Timedelta(days=1)
