@@ -20,7 +20,7 @@ dependencies:
   - pytest>=8.4
   - pytest-xdist>=3.6
   - python-calamine>=0.4
-  - scikit-learn>=1.8
+  - scikit-learn>=1.9
   - scipy>=1.15
   - seaborn>=0.13
   - statsmodels>=0.14.6

@@ -1,22 +1,28 @@
 """What two or more of the Linear Returns notebooks share. README.md here is the reference."""
 
 from helpers.cv import MultipleTimeSeriesCV
+from helpers.data.cache import replacing
+from helpers.data.clean import clean_prices
 from helpers.data.download import download_french
 from helpers.data.french import find_french, read_french
 from helpers.data.home import home_folder
 from helpers.data.load import choose_market, load_market
-from helpers.data.prices import read_prices
-from helpers.data.simulate import simulate_market
+from helpers.data.reading.prices import read_prices
+from helpers.data.simulate import MOMENTUM, REVERSAL, simulate_market
+from helpers.data.splits import suspected_splits
 from helpers.data.yahoo import download_yahoo
-from helpers.features import build_features, next_open_returns
-from helpers.scoring import compare_ic, daily_ic, summarize_ic
+from helpers.features import build_features, main_features, next_open_returns
+from helpers.scoring import compare_ic, daily_ic, score_by_date, summarize_ic, summarize_mean
 from helpers.solvers.coverage import logistic_penalty
 from helpers.walk_forward import walk_forward
 
 __all__ = [
+    "MOMENTUM",
     "MultipleTimeSeriesCV",
+    "REVERSAL",
     "build_features",
     "choose_market",
+    "clean_prices",
     "compare_ic",
     "daily_ic",
     "download_french",
@@ -25,10 +31,15 @@ __all__ = [
     "home_folder",
     "load_market",
     "logistic_penalty",
+    "main_features",
     "next_open_returns",
     "read_french",
     "read_prices",
+    "replacing",
+    "score_by_date",
     "simulate_market",
     "summarize_ic",
+    "summarize_mean",
+    "suspected_splits",
     "walk_forward",
 ]

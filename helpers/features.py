@@ -1,208 +1,282 @@
 """From daily bars to the features and targets of a regression.
 
-The work is done on wide arrays, with a row per trading day and a column per ticker, so that
-"five days ago" means five days of the market's calendar and never five rows of a file.
+The work is done on wide frames, with a row per trading day and a column per ticker, so that
+`shift(5)` means five days of the market's calendar and never five rows of a file.
+
+To add a feature, compute it as such a frame in `build_features`, and add it to `features` there.
 """
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import talib
 
-from helpers.data.clean import bar_faults
-from helpers.data.market import MIN_STOCKS
-from helpers.data.panel import level_codes
-from helpers.progress import with_progress
+from helpers.data.clean import clean_prices
+from helpers.panel import MIN_STOCKS, require_whole_number, to_wide
+from helpers.solvers.progress import with_progress
+from helpers.solvers.universe import most_traded_quickly
 
 HISTORY = 126  # The oldest price that a feature needs: the fifth lag of the 21-day return.
-MAX_CARRY = 5
+MAX_CARRY = 5  # The longest hole, in days, over which features use the last close.
 LIQUIDITY_DAYS = 21
 RETURN_DAYS = (1, 5, 10, 21, 42, 63)
 HORIZONS = (1, 5, 10, 21)
 LAGS = (1, 2, 3, 4, 5)
 WINSOR = 0.01
-INDICATORS = ["rsi", "bb_high", "bb_low", "atr", "macd"]
+
+Bars = dict[str, pd.DataFrame]  # "close" and the other fields, each as a wide frame.
+Sectors: TypeAlias = pd.Series | Mapping[str, str]
 
 
 def build_features(
-    prices: pd.DataFrame, sectors: pd.Series | Mapping[str, str] | None = None, universe: int = 100
+    prices: pd.DataFrame, sectors: Sectors | None = None, universe: int = 100
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return features `X` and targets `y` on one sorted (`date`, `ticker`) index.
+    """Make features and targets for each date's most traded stocks.
 
-    Each date has the `universe` stocks with the most money traded over 21 days, among those with
-    a sound bar that day and 126 days of history. A date with under 10 of them has no rows.
+    Parameters
+    ----------
+    prices : bars by (`date`, `ticker`), such as `market.prices`. Only `close` is required. They
+        are adjusted and cleaned as by `clean_prices`.
+    sectors : the sector of each ticker. A stock may have none.
+    universe : how many stocks to keep on each date: those with the most money traded over 21
+        days, among those with a bar that day and 126 days of history. Without `volume`, all of
+        these are kept. A date with under 10 of them has no rows.
 
-    X is complete, and known at that date's close. Returns are daily geometric means:
-    `return_5d` is (close[t] / close[t-5]) ** (1/5) - 1, and `return_5d_lag2` is the same 10 days
-    earlier. They are clipped at the date's 1% and 99% quantiles. Each set of dummies leaves out
-    a base: the first year, January, and the first sector.
+    Returns
+    -------
+    X : features by (`date`, `ticker`), sorted, complete, and known at that date's close. Returns
+        are daily geometric means: `return_5d` is (close[t] / close[t-5]) ** (1/5) - 1, and
+        `return_5d_lag2` is the same 10 days earlier. They are clipped at the date's 1% and 99%
+        quantiles. Each set of dummies leaves out a base: the first year, January, and the first
+        sector. Without `high` and `low` there is no `atr`.
+    y : targets on the same rows. `target_5d` is (close[t+5] / close[t]) ** (1/5) - 1, unclipped,
+        and NaN where the later close doesn't exist.
 
-    y has `target_5d` = (close[t+5] / close[t]) ** (1/5) - 1 and its like, unclipped, and NaN
-    where the later close doesn't exist.
+    Examples
+    --------
+    >>> from helpers import simulate_market
+    >>> market = simulate_market(n_tickers=30, n_days=200)
+    >>> X, y = build_features(market.prices, market.sectors, universe=20)
+    >>> len(X) == (200 - 126) * 20
+    True
+    >>> list(y)
+    ['target_1d', 'target_5d', 'target_10d', 'target_21d']
     """
-    if not isinstance(universe, int | np.integer) or universe < MIN_STOCKS:
-        raise ValueError(f"universe must be a whole number of at least {MIN_STOCKS} stocks.")
-    dates, tickers, wide = _widen(prices)
-    close = wide("close")
-    last_bar, age = _last_bar_and_age(close)
-    eligible = ~np.isnan(close) & (age >= HISTORY)
-    day, stock = np.nonzero(_most_traded(close * wide("volume"), eligible, universe))
-    if not len(day):
-        raise ValueError(
-            f"No date has {MIN_STOCKS} stocks with {HISTORY} earlier trading days, which the "
-            f"features need. These prices have {len(tickers)} stocks and {len(dates)} days."
-        )
-    index = pd.MultiIndex([dates, tickers], [day, stock], names=["date", "ticker"])
+    require_whole_number(universe, "universe", least=MIN_STOCKS)
+    bars = to_wide(clean_prices(prices)[0].drop(columns="open", errors="ignore"))
+    member = choose_universe(bars, universe)
+
+    # From here on, only the stocks that are ever members matter.
+    member = member.loc[:, member.any()]
+    bars = {field: wide[member.columns] for field, wide in bars.items()}
+    close = bars["close"]
+    carried = close.ffill(limit=MAX_CARRY)
+
+    day, stock = np.nonzero(member.to_numpy())
+    index = pd.MultiIndex([member.index, member.columns], [day, stock], names=["date", "ticker"])
     index = index.remove_unused_levels()
 
-    carried = np.take_along_axis(close, last_bar, axis=0)
-    indicators = _indicators(wide("high"), wide("low"), carried, age, day, stock)
-    columns = indicators | _returns(carried, day, stock) | _dummies(index, sectors)
-    X = pd.DataFrame(np.array([*columns.values()], float).T, index, list(columns), copy=False)
-    y = pd.DataFrame({f"target_{h}d": _growth(close, day, stock, h) for h in HORIZONS}, index)
-    return X, y
+    def on_rows(wide: pd.DataFrame) -> np.ndarray:
+        return wide.to_numpy()[day, stock]
+
+    features = {name: on_rows(wide) for name, wide in indicators(bars, carried).items()}
+    past = {days: mean_return(carried, days) for days in RETURN_DAYS}
+    returns = {f"return_{days}d": on_rows(past[days]) for days in RETURN_DAYS}
+    for days in HORIZONS:
+        for lag in LAGS:
+            returns[f"return_{days}d_lag{lag}"] = on_rows(past[days].shift(lag * days))
+    features |= winsorise_by_date(returns, day)
+    features |= calendar_dummies(index)
+    features |= sector_dummies(index, sectors)
+
+    targets = {f"target_{h}d": on_rows(mean_return(close, h).shift(-h)) for h in HORIZONS}
+    return pd.DataFrame(features, index, dtype=float), pd.DataFrame(targets, index)
+
+
+def main_features(X: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the lagged returns and the year dummies, which add more noise than signal.
+
+    Parameters
+    ----------
+    X : features, as `build_features` makes them.
+
+    Returns
+    -------
+    The other columns: indicators, past returns, month and sector dummies, and any of your own.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame(columns=["rsi", "return_5d", "return_5d_lag1", "year_2020", "month_2"])
+    >>> list(main_features(X))
+    ['rsi', 'return_5d', 'month_2']
+    """
+    return X.loc[:, ~X.columns.str.contains(r"_lag\d|^year_")]
 
 
 def next_open_returns(prices: pd.DataFrame, index: pd.MultiIndex, horizon: int = 1) -> pd.Series:
-    """What a trade on each row of `index` earns: from the next open, for `horizon` days.
+    """What a trade on each row earns, if it is made at the next open.
 
-    The unit is the targets' own, a daily geometric mean, and it is NaN if either open is missing.
-    The name, such as `target_5d_open`, tells `walk_forward` that the label needs one more day.
+    Parameters
+    ----------
+    prices : bars, as for `build_features`. Without `open`, the trade is made at the next close.
+    index : the (`date`, `ticker`) rows on which a signal is known, such as `X.index`.
+    horizon : the days for which the position is held.
+
+    Returns
+    -------
+    (open[t+1+h] / open[t+1]) ** (1/h) - 1 on `index`, or NaN if either price is missing. Its name,
+    such as `target_5d_open`, tells `walk_forward` that the label needs one more day.
+
+    Examples
+    --------
+    >>> from helpers import simulate_market
+    >>> prices = simulate_market(n_tickers=1, n_days=4).prices
+    >>> next_open_returns(prices, prices.index).notna().to_list()
+    [True, True, False, False]
     """
-    if not isinstance(horizon, int | np.integer) or horizon < 1:
-        raise ValueError("horizon must be a whole number of days, at least 1.")
-    dates, tickers, wide = _widen(prices)
-    day = dates.get_indexer(index.get_level_values("date"))
-    stock = tickers.get_indexer(index.get_level_values("ticker"))
-    if (unknown := (day < 0) | (stock < 0)).any():
+    require_whole_number(horizon, "horizon")
+    sound, _ = clean_prices(prices)
+    field = "open" if "open" in sound else "close"
+    price = to_wide(sound[[field]])[field]
+    day = price.index.get_indexer(index.get_level_values("date"))
+    stock = price.columns.get_indexer(index.get_level_values("ticker"))
+    unknown = (day < 0) | (stock < 0)
+    if unknown.any():
         raise ValueError(f"The date or the ticker of {index[unknown][0]} has no sound prices.")
-    growth = _growth(wide("open"), day + 1, stock, horizon)
-    return pd.Series(growth, index, name=f"target_{horizon}d_open")
+    earned = mean_return(price, horizon).shift(-1 - horizon)
+    return pd.Series(earned.to_numpy()[day, stock], index, name=f"target_{horizon}d_open")
 
 
-def _widen(prices: pd.DataFrame) -> tuple[pd.Index, pd.Index, Callable[[str], np.ndarray]]:
-    """The calendar, the tickers, and a function that lays out one column of the sound bars."""
-    sound = bar_faults(prices) < 0
-    dates, day = level_codes(prices, "date", "prices")
-    tickers, stock = level_codes(prices, "ticker", "prices")
-    traded = np.bincount(day[sound], minlength=len(dates)) > 0
-    shape = (traded.sum(), len(tickers))
-    # Bad bars all land in one spare cell past the end.
-    cell = np.where(sound, ((traded.cumsum() - 1) * len(tickers))[day] + stock, -1)
-
-    def wide(column: str) -> np.ndarray:
-        cells = np.full(shape[0] * shape[1] + 1, np.nan)
-        cells[cell] = prices[column].to_numpy(float, na_value=np.nan)
-        return cells[:-1].reshape(shape)
-
-    return dates[traded], tickers, wide
+def mean_return(price: pd.DataFrame, days: int) -> pd.DataFrame:
+    """The daily geometric mean return over the last `days`."""
+    return (price / price.shift(days)) ** (1 / days) - 1
 
 
-def _last_bar_and_age(close: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The day of each stock's latest bar, and the days since it began or ended a long hole."""
-    last_bar, age = np.zeros((2, *close.shape), dtype=np.int32)
-    latest, start = np.full((2, close.shape[1]), -MAX_CARRY - 2)
-    for today, has_bar in enumerate(~np.isnan(close)):
-        start[today - latest > MAX_CARRY + 1] = today
-        latest[has_bar] = today
-        last_bar[today], age[today] = latest, today - start
-    return np.maximum(last_bar, 0, out=last_bar), age
-
-
-def _most_traded(money: np.ndarray, eligible: np.ndarray, universe: int) -> np.ndarray:
-    """Mark each date's universe. Ties go to the earlier ticker."""
-    money[np.isnan(money)] = 0
-    chosen = np.zeros_like(eligible)
-    for today in np.flatnonzero(eligible.sum(axis=1) >= MIN_STOCKS):
-        stocks = np.flatnonzero(eligible[today])
-        recent = money[today - LIQUIDITY_DAYS + 1 : today + 1].sum(axis=0)[stocks]
-        leaders = np.flatnonzero(recent >= np.sort(recent)[-min(universe, len(stocks))])
-        chosen[today, stocks[leaders[np.argsort(-recent[leaders], kind="stable")[:universe]]]] = (
-            True
+def choose_universe(bars: Bars, size: int) -> pd.DataFrame:
+    """A wide frame that is True where a stock belongs to that date's universe."""
+    close = bars["close"]
+    in_long_hole = close.ffill(limit=MAX_CARRY).isna()
+    day = np.arange(len(close), dtype=np.int32)[:, None]
+    fresh_start = np.maximum.accumulate(in_long_hole.to_numpy() * (day + 1))
+    eligible = close.notna() & (day - fresh_start >= HISTORY)
+    eligible.loc[eligible.sum(axis=1) < MIN_STOCKS] = False
+    if not eligible.any(axis=None):
+        raise ValueError(
+            f"No date has {MIN_STOCKS} stocks with {HISTORY} earlier trading days, which the "
+            f"features need. These prices have {close.shape[1]} stocks and {len(close)} days."
         )
-    return chosen
+    if "volume" not in bars:
+        return eligible
+    money = (close * bars["volume"]).fillna(0)
+    return most_traded_quickly(money, eligible, size, LIQUIDITY_DAYS)
 
 
-def _indicators(
-    high: np.ndarray, low: np.ndarray, close: np.ndarray, age: np.ndarray,
-    day: np.ndarray, stock: np.ndarray,
-) -> dict[str, np.ndarray]:  # fmt: skip
-    """Run TA-Lib once on each unbroken stretch of prices that reaches the universe."""
-    values = np.empty((len(INDICATORS), len(day)))
-    days_in = age[day, stock]
-    keys = pd.DataFrame({"stock": stock, "start": day - days_in})
-    stretches = keys.groupby(["stock", "start"]).indices
-    for (column, start), rows in with_progress(stretches.items(), len(stretches), "stock"):
-        span = slice(start, day[rows[-1]] + 1)
-        # TA-Lib takes very small numbers for zero, so remove the price level first.
-        h, lo, c = (field[span, column] / close[start, column] for field in (high, low, close))
-        h, lo = np.where(np.isnan(h), c, h), np.where(np.isnan(lo), c, lo)
-        upper, _, lower = talib.BBANDS(c, timeperiod=20, nbdevup=2, nbdevdn=2)
-        macd, _, _ = talib.MACD(c, fastperiod=12, slowperiod=26, signalperiod=9)
-        rsi = talib.RSI(c, timeperiod=14)
-        atr = talib.ATR(h, lo, c, timeperiod=14)
-        stretch = np.array([rsi, (upper - c) / upper, (c - lower) / c, atr / c, macd / c])
-        # With no move in living memory RSI is 0/0, which TA-Lib's versions answer differently.
-        stretch[0, talib.MAX(c, timeperiod=HISTORY) == talib.MIN(c, timeperiod=HISTORY)] = 50
-        values[:, rows] = stretch[:, days_in[rows]]
-    # A crash can put the close so far beyond a band that the logarithm wouldn't exist.
-    values[1:3] = np.log1p(values[1:3].clip(-0.9))
-    return dict(zip(INDICATORS, values, strict=True))
+def most_traded(money: pd.DataFrame, eligible: pd.DataFrame, size: int, days: int) -> pd.DataFrame:
+    """True for each date's `size` most traded eligible stocks. Ties go to the earlier ticker.
+
+    This is the definition. `most_traded_quickly` gives the same in a tenth of the time.
+    """
+    liquidity = money.rolling(days).sum().where(eligible)
+    return liquidity.rank(axis=1, ascending=False, method="first") <= size
 
 
-def _growth(price: np.ndarray, day: np.ndarray, stock: np.ndarray, days: int) -> np.ndarray:
-    """The daily geometric mean return from `day` to `days` later; NaN past the last date."""
-    cell = day * price.shape[1] + stock
-    ratio = price.take(cell + days * price.shape[1], mode="clip") / price.take(cell, mode="clip")
-    return np.where(day + days < len(price), ratio ** (1 / days) - 1, np.nan)
+def indicators(bars: Bars, carried: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each indicator as a wide frame. A hole too long to carry makes a stock start afresh."""
+    fields = {"close": carried.to_numpy()}
+    for name in bars.keys() & {"high", "low"}:
+        # A carried close stands in for the high and low of a missing day.
+        fields[name] = np.where(bars[name].isna(), carried, bars[name])
+
+    found: dict[str, np.ndarray] = defaultdict(lambda: np.full(carried.shape, np.nan, order="F"))
+    for stock in with_progress(range(carried.shape[1]), carried.shape[1], "stock"):
+        close = fields["close"][:, stock]
+        for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(close)):
+            # TA-Lib takes very small numbers for zero, so remove the price level first.
+            level = close[stretch.start]
+            prices = {name: wide[stretch, stock] / level for name, wide in fields.items()}
+            for name, values in indicators_of_one_stock(**prices).items():
+                found[name][stretch, stock] = values
+    return {
+        name: pd.DataFrame(wide, carried.index, carried.columns, copy=False)
+        for name, wide in found.items()
+    }
 
 
-def _returns(close: np.ndarray, day: np.ndarray, stock: np.ndarray) -> dict[str, np.ndarray]:
-    """Past returns and their lags, winsorised within each date."""
-    spans = {f"return_{n}d": (n, n) for n in RETURN_DAYS}
-    spans |= {f"return_{n}d_lag{lag}": ((lag + 1) * n, n) for n in HORIZONS for lag in LAGS}
-    values = np.empty((len(spans), len(day)))
-    for row, (back, n) in zip(
-        values, with_progress(spans.values(), len(spans), "column"), strict=True
-    ):
-        row[:] = _growth(close, day - back, stock, n)
-    for one_date in np.split(values, np.flatnonzero(np.diff(day)) + 1, axis=1):
-        # np.quantile's own interpolation, without its overhead on a thousand small arrays.
-        ordered = np.sort(one_date, axis=1)
-        weight, whole = np.modf(WINSOR * (ordered.shape[1] - 1))
-        k = int(whole)
-        limits = (1 - weight) * ordered[:, [k, -1 - k]] + weight * ordered[:, [k + 1, -2 - k]]
-        one_date.clip(limits[:, :1], limits[:, 1:], out=one_date)
-    return dict(zip(spans, values, strict=True))
-
-
-def _dummies(
-    index: pd.MultiIndex, sectors: pd.Series | Mapping[str, str] | None
+def indicators_of_one_stock(
+    close: np.ndarray, high: np.ndarray | None = None, low: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
-    """Year, month and sector columns. No base depends on what comes later."""
-    (dates, tickers), (day, stock) = index.levels, index.codes
-    year, month = dates.year.to_numpy(), dates.month.to_numpy()
-    columns = {f"year_{y}": (year == y)[day] for y in np.unique(year)[1:]}
-    columns |= {f"month_{m}": (month == m)[day] for m in np.unique(month) if m > 1}
-    if sectors is None or not len(sectors):
-        return columns
+    """TA-Lib's indicators on prices with no holes, each made free of the price level."""
+    rsi = talib.RSI(close, timeperiod=14)
+    # With no move in living memory RSI is 0/0, which TA-Lib's versions answer differently.
+    rsi[talib.MAX(close, timeperiod=HISTORY) == talib.MIN(close, timeperiod=HISTORY)] = 50
+    found = {"rsi": rsi}
 
+    upper, _, lower = talib.BBANDS(close, timeperiod=20, nbdevup=2, nbdevdn=2)
+    # A crash can put the close so far beyond a band that the logarithm wouldn't exist.
+    found["bb_high"] = np.log1p(np.maximum((upper - close) / upper, -0.9))
+    found["bb_low"] = np.log1p(np.maximum((close - lower) / close, -0.9))
+
+    if high is not None and low is not None:
+        found["atr"] = talib.ATR(high, low, close, timeperiod=14) / close
+    macd, _, _ = talib.MACD(close, fastperiod=12, slowperiod=26, signalperiod=9)
+    found["macd"] = macd / close
+    return found
+
+
+def winsorise_by_date(columns: dict[str, np.ndarray], day: np.ndarray) -> dict[str, np.ndarray]:
+    """Clip each column at each date's extreme quantiles. `day` numbers the rows' sorted dates."""
+    stocks_that_day = np.bincount(day)[day]
+    values = np.array(list(columns.values()))
+    # A run of dates with equally many stocks is a box of columns by dates by stocks.
+    run_starts = np.flatnonzero(np.diff(stocks_that_day)) + 1
+    for start, stop in pairwise([0, *run_starts, len(day)]):
+        box = values[:, start:stop].reshape(len(columns), -1, stocks_that_day[start], copy=False)
+        low, high = np.quantile(
+            np.sort(box), [WINSOR, 1 - WINSOR], axis=2, keepdims=True, overwrite_input=True
+        )
+        box.clip(low, high, out=box)
+    return dict(zip(columns, values, strict=True))
+
+
+def calendar_dummies(index: pd.MultiIndex) -> dict[str, np.ndarray]:
+    """A column for each year but the first, and for each month but January."""
+    dates = index.get_level_values("date")
+    year, month = dates.year, dates.month
+    columns = {f"year_{y}": year == y for y in year.unique()[1:]}
+    return columns | {f"month_{m}": month == m for m in sorted(month.unique()) if m > 1}
+
+
+def sector_dummies(index: pd.MultiIndex, sectors: Sectors | None) -> dict[str, np.ndarray]:
+    """A column for each sector but one. A stock with no sector gets its date's average."""
+    if sectors is None or not len(sectors):
+        return {}
     if not isinstance(sectors, pd.Series | Mapping):
         raise TypeError("sectors must be a Series or a dict that gives the sector of each ticker.")
     labels = pd.Series(sectors).dropna().astype(str)
     if labels.index.has_duplicates:
         raise ValueError(f"sectors lists {labels.index[labels.index.duplicated()][0]} twice.")
     labels = labels.str.lower().str.strip().str.replace(r"[\s&/,-]+", "_", regex=True)
-    codes, names = pd.factorize(labels[labels != ""].reindex(tickers), sort=True)
-    sector = codes[stock]
+
+    day, stock = index.codes
+    sector_of_stock, names = pd.factorize(labels[labels != ""].reindex(index.levels[1]), sort=True)
+    sector = sector_of_stock[stock]  # A position in `names`, or -1.
     known = sector >= 0
-    if known.any():
-        base = sector[known & (day == day[known][0])].min()
-        n_known = np.bincount(day, known).clip(1)
-        for code in np.delete(np.arange(len(names)), base):
-            member = sector == code
+    if not known.any():
+        return {}
+    # The base comes from the first date, so that no later listing can change it.
+    first_day = day[known].min()
+    base = sector[known & (day == first_day)].min()
+    known_by_date = np.bincount(day, known).clip(1)
+
+    columns = {}
+    for number, name in enumerate(names):
+        if number != base:
+            belongs = sector == number
             # Sector lists lack the firms that died, so "no sector" must not be a sector.
-            average = np.bincount(day, member) / n_known
-            columns[f"sector_{names[code]}"] = np.where(known, member, average[day])
+            average = np.bincount(day, belongs) / known_by_date
+            columns[f"sector_{name}"] = np.where(known, belongs, average[day])
     return columns

@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from threadpoolctl import threadpool_limits
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -22,8 +23,28 @@ MODEL_COLORS = {
 }
 
 
+def set_up_notebook() -> None:
+    """Apply the course's style, and keep linear algebra on one thread. Call it after the imports.
+
+    On matrices as small as the course's, threads crawl whenever the machine is busy.
+
+    Examples
+    --------
+    >>> set_up_notebook()
+    """
+    use_style()
+    threadpool_limits(1)
+
+
 def use_style() -> None:
-    """Give every later figure the course's size, palette and type."""
+    """Give every later figure the course's size, palette and type.
+
+    Examples
+    --------
+    >>> use_style()
+    >>> plt.rcParams["axes.grid"]
+    True
+    """
     plt.rcParams.update(
         {
             "figure.figsize": (8, 3.6),
@@ -46,9 +67,23 @@ def use_style() -> None:
 
 
 def plot_estimates(table: pd.DataFrame, ax: Axes | None = None, value: str = "mean") -> Axes:
-    """Draw each row as a dot at `value` and a line from `low` to `high`, first row on top.
+    """Draw each row as a dot with a line for its interval, first row on top.
 
-    A row named after a model takes that model's colour.
+    Parameters
+    ----------
+    table : has the columns `low`, `high` and `value`. A row named after a model takes its colour.
+    ax : where to draw; by default, a new figure.
+    value : the column of estimates.
+
+    Returns
+    -------
+    The axes, ready for a title and labels.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"mean": [0.02], "low": [0.01], "high": [0.03]}, index=["Ridge"])
+    >>> plot_estimates(table).get_yticklabels()
+    [Text(0, 0, 'Ridge')]
     """
     if ax is None:
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.32 * len(table)))
@@ -63,7 +98,24 @@ def plot_estimates(table: pd.DataFrame, ax: Axes | None = None, value: str = "me
 
 
 def plot_by_penalty(table: pd.DataFrame, model: str, ax: Axes | None = None) -> Axes:
-    """Draw `mean`, in a band from `low` to `high`, against the penalties in the index."""
+    """Draw a score and its interval against the penalty.
+
+    Parameters
+    ----------
+    table : has the columns `mean`, `low` and `high`, and the penalties as its index.
+    model : a key of `MODEL_COLORS`.
+    ax : where to draw; by default, a new figure.
+
+    Returns
+    -------
+    The axes, ready for a title and labels.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"mean": [2, 3], "low": [1, 2], "high": [3, 4]}, index=[1, 100])
+    >>> plot_by_penalty(table, "Ridge").get_xscale()
+    'log'
+    """
     if ax is None:
         _, ax = plt.subplots()
     color, penalties = MODEL_COLORS[model], table.index.to_numpy(float)
@@ -76,7 +128,23 @@ def plot_by_penalty(table: pd.DataFrame, model: str, ax: Axes | None = None) -> 
 
 
 def plot_ic_distribution(ic: pd.Series, model: str, ax: Axes | None = None) -> Axes:
-    """Draw the histogram of one model's daily IC, with zero and the mean marked."""
+    """Draw the histogram of one model's daily IC, with zero and the mean marked.
+
+    Parameters
+    ----------
+    ic : one column of what `daily_ic` returned.
+    model : a key of `MODEL_COLORS`.
+    ax : where to draw; by default, a new figure.
+
+    Returns
+    -------
+    The axes, ready for a title.
+
+    Examples
+    --------
+    >>> plot_ic_distribution(pd.Series([0.1, -0.06]), "OLS").get_legend().get_texts()
+    [Text(0, 0, 'mean 0.020')]
+    """
     if ax is None:
         _, ax = plt.subplots()
     ax.hist(ic.dropna(), bins=np.linspace(-1, 1, 51).tolist(), color=MODEL_COLORS[model], alpha=0.7)
@@ -88,10 +156,25 @@ def plot_ic_distribution(ic: pd.Series, model: str, ax: Axes | None = None) -> A
 
 
 def live_figure(draw: Callable[..., object], **controls: widgets.ValueWidget) -> widgets.VBox:
-    """Show `controls` above the figure that `draw` makes from their values, and keep it current.
+    """Show sliders above a figure, and redraw it when they move.
 
-    `draw` leaves its figure open, with no `plt.show()`. This stands in for `interact`, whose
-    output widget now and then hangs a notebook that is run by nbmake or nbconvert.
+    This stands in for `interact`, whose output widget now and then hangs a notebook that is run
+    by nbmake or nbconvert.
+
+    Parameters
+    ----------
+    draw : makes the figure from the controls' values, and leaves it open, with no `plt.show()`.
+    **controls : a widget for each of `draw`'s arguments.
+
+    Returns
+    -------
+    A widget. Make it the last line of a cell.
+
+    Examples
+    --------
+    >>> box = live_figure(lambda slope: plt.plot([0, slope]), slope=widgets.IntSlider(1))
+    >>> [type(child).__name__ for child in box.children]
+    ['IntSlider', 'Image']
     """
     picture = widgets.Image(format="png")
 

@@ -1,145 +1,171 @@
-"""Score forecasts date by date, and put an interval on the mean score."""
+"""Score forecasts date by date, and put an interval on the mean score.
+
+To add a measure, write a function like `rank_correlation`, which scores one date. Give it to
+`score_by_date`, and the result to `summarize_mean`.
+"""
 
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 from scipy import fft, special
 
 from helpers.cv import label_span
-from helpers.data.panel import level_codes, require_unique, values_on
+from helpers.panel import level_codes, require_unique, require_whole_number, values_on
+from helpers.solvers.ranks import rank_correlations
 
-THREADS = min(cpu_count(), 4)  # Each holds several copies of a column.
+Measure = Callable[[pd.Series, pd.Series], float]
+
+
+def rank_correlation(forecast: pd.Series, outcome: pd.Series) -> float:
+    """One date's IC: the correlation of the stocks' ranks by forecast and by outcome."""
+    if forecast.nunique() < 2 or outcome.nunique() < 2:
+        return np.nan
+    return forecast.rank().corr(outcome.rank())
+
+
+def score_by_date(
+    measure: Measure, predictions: pd.DataFrame | pd.Series, actual: pd.Series
+) -> pd.DataFrame:
+    """Apply any measure to each date's stocks, for each column of forecasts.
+
+    Parameters
+    ----------
+    measure : a function of one date's forecasts and outcomes, two Series with no NaN.
+    predictions, actual : as for `daily_ic`.
+
+    Returns
+    -------
+    A row per date and a column per forecast, with NaN where a date has nothing to score.
+
+    Examples
+    --------
+    >>> rows = pd.MultiIndex.from_product([[1, 2], ["A", "B"]], names=["date", "ticker"])
+    >>> def hit_rate(forecast, outcome):
+    ...     return (np.sign(forecast) == np.sign(outcome)).mean()
+    >>> forecast, outcome = pd.Series([1, -1, 1, 1], rows), pd.Series([2, -3, -1, 4], rows)
+    >>> score_by_date(hit_rate, forecast, outcome).squeeze().to_list()
+    [1.0, 0.5]
+    """
+    dates, _ = level_codes(predictions, "date", "predictions")
+    predictions = pd.DataFrame(predictions)
+    forecasts, outcome = _matched(predictions, actual)
+    scores = []
+    for forecast in forecasts.T:
+        pairs = pd.DataFrame({"forecast": forecast, "outcome": outcome}, predictions.index)
+        by_date = pairs.dropna().groupby("date")
+        scores.append({date: measure(rows["forecast"], rows["outcome"]) for date, rows in by_date})
+    return pd.DataFrame(scores, predictions.columns, dtype=float).T.reindex(dates)
 
 
 def daily_ic(predictions: pd.DataFrame | pd.Series, actual: pd.Series) -> pd.DataFrame:
-    """Spearman's correlation of each column with `actual`, across the stocks of each date.
+    """The information coefficient (IC): Spearman's correlation across the stocks of each date.
 
-    Rows are matched by index, and a row missing on either side is left out. Ties get average
-    ranks. The result has a row per date, as a fraction, and NaN where either side is constant.
+    It equals `score_by_date(rank_correlation, predictions, actual)`, and is far quicker.
+
+    Parameters
+    ----------
+    predictions : forecasts by (`date`, `ticker`), one to a column.
+    actual : the outcomes. Rows are matched by index, and one missing on either side is left out.
+
+    Returns
+    -------
+    A row per date and a column per forecast, as a fraction. Ties get average ranks, and the IC is
+    NaN where either side is constant.
+
+    Examples
+    --------
+    >>> rows = pd.MultiIndex.from_product([[1, 2], ["A", "B", "C"]], names=["date", "ticker"])
+    >>> forecast = pd.Series([1, 2, 3, 1, 2, 3], rows)
+    >>> outcome = pd.Series([0.01, 0.02, 0.90, 0.02, 0.01, 0.03], rows)
+    >>> daily_ic(forecast, outcome).squeeze().to_list()
+    [1.0, 0.5]
     """
     dates, day = level_codes(predictions, "date", "predictions")
-    require_unique(predictions, "predictions")
     predictions = pd.DataFrame(predictions)
-    outcome = values_on(actual, predictions.index, "actual")
-    forecasts = predictions.to_numpy(float, na_value=np.nan)
-
-    # A grid of row numbers, with a line per date, lets one sort rank every date.
-    sizes = np.bincount(day)
-    rows = np.full((len(dates), sizes.max()), -1)
-    rows[np.arange(sizes.max()) < sizes[:, None]] = np.argsort(day, kind="stable")
-    known = ~np.isnan(outcome)
-    on_known_rows = _correlator(outcome, rows, known)
-
-    def score(forecast: np.ndarray) -> np.ndarray:
-        if np.isfinite(forecast).all():
-            return on_known_rows(forecast)
-        if np.isinf(forecast).any():
-            raise ValueError(
-                f"predictions is infinite at {predictions.index[np.isinf(forecast)][0]}."
-            )
-        return _correlator(outcome, rows, known & ~np.isnan(forecast))(forecast)
-
-    with ThreadPoolExecutor(THREADS) as pool:  # NumPy sorts without holding Python's lock.
-        ic = np.column_stack(list(pool.map(score, forecasts.T)))
-
-    result = pd.DataFrame(ic, dates, predictions.columns)
-    result.attrs["target"] = actual.name  # So that summarize_ic can check its horizon.
-    return result
+    forecasts, outcome = _matched(predictions, actual)
+    ic = pd.DataFrame(rank_correlations(forecasts, outcome, day), dates, predictions.columns)
+    ic.attrs["target"] = actual.name  # So that summarize_ic can check its horizon.
+    return ic
 
 
-def _correlator(
-    outcome: np.ndarray, rows: np.ndarray, usable: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Rank `outcome` once, and return a function that correlates a forecast with it by date."""
-    rows = np.where(usable[rows], rows, -1)
-    width = rows.shape[1]
-    count = np.count_nonzero(rows >= 0, axis=1, keepdims=True)
-    present = np.arange(width) < count
-    untied = (np.arange(width) - (count - 1) / 2) * present
-    line_starts = width * np.arange(len(rows))[:, None]
+def summarize_mean(values: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFrame:
+    """The mean of any daily series, with a 95% interval that allows for serial correlation.
 
-    def sorted_ranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cells in sorted order, and their ranks less the mean (0 for empty cells)."""
-        grid = np.append(values, np.inf).take(rows)  # Row -1 is empty, and sorts last.
-        order = grid.argsort(axis=1)
-        order += line_starts
-        grid = grid.take(order)
-        repeats = np.flatnonzero(present[:, 1:] & (grid[:, 1:] == grid[:, :-1]))
-        if not len(repeats):
-            return order, untied
-        # Each run of equal values takes the mean of its ranks.
-        repeats += repeats // (width - 1) + 1
-        is_second = np.diff(repeats, prepend=-1) > 1
-        run, first = is_second.cumsum() - 1, repeats[is_second] - 1
-        ranks = untied.flatten()
-        ranks[first] += np.bincount(run) / 2
-        ranks[repeats] = ranks[first[run]]
-        return order, ranks.reshape(rows.shape)
+    The standard error is the equal-weighted cosine estimate: the mean square of the B slowest
+    cosine components of the T values, with B = min(max(4, 0.4 T^(2/3)), T / (3 horizon)).
+    The t-statistic follows Student's law with B degrees of freedom. Newey-West errors, the usual
+    choice, reject too often when outcomes overlap.
 
-    order, ranks = sorted_ranks(outcome)
-    outcome_ranks, outcome_spread = np.empty(ranks.size), np.vecdot(ranks, ranks)
-    outcome_ranks[order] = ranks
+    Parameters
+    ----------
+    values : a row per date and a column per series: ICs, returns, losses. At least 3 × `horizon`.
+    horizon : the number of days that each value's outcome covers.
 
-    def correlate(forecast: np.ndarray) -> np.ndarray:
-        order, ranks = sorted_ranks(forecast)
-        spread = np.sqrt(np.vecdot(ranks, ranks) * outcome_spread)
-        return np.vecdot(ranks, outcome_ranks.take(order)) / np.where(spread > 0, spread, np.nan)
+    Returns
+    -------
+    A row per series, with `mean`, `median`, the standard error `se`, `t`, `p`, the interval from
+    `low` to `high`, the number of `dates` used, and the number of NaNs left out, `undefined`.
 
-    return correlate
+    Examples
+    --------
+    >>> returns = pd.Series(np.random.default_rng(0).normal(0.1, 1, 2500), name="bp")
+    >>> summarize_mean(returns, horizon=1)[["low", "high"]].round(2)
+         low  high
+    bp  0.03  0.11
+    """
+    require_whole_number(horizon, "horizon")
+    values = pd.DataFrame(values).sort_index()
+    if values.index.nlevels > 1 or values.index.has_duplicates:
+        raise ValueError("There must be one row per date, with no duplicates, as `daily_ic` gives.")
+    if len(values) < 3 * horizon:
+        raise ValueError(
+            f"Too few dates: an interval at horizon={horizon} needs at least {3 * horizon}, "
+            f"and there are {len(values)}."
+        )
+    columns = values.to_numpy(float, na_value=np.nan).T
+    if np.isinf(columns).any():
+        raise ValueError("The series to summarise has infinite values.")
+    table = pd.DataFrame(
+        [_summary(column[~np.isnan(column)], horizon) for column in columns],
+        index=values.columns,
+        columns=["mean", "median", "se", "t", "p", "low", "high"],
+        dtype=float,
+    )
+    undefined = np.isnan(columns).sum(axis=1)
+    return table.assign(dates=len(values) - undefined, undefined=undefined)
 
 
 def summarize_ic(ic: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFrame:
-    """The mean of each column of daily values, with a 95% interval from `low` to `high`.
+    """`summarize_mean` for daily ICs, after checking `horizon` against the name of their target.
 
-    `horizon` is the number of days that each value's outcome covers. `dates` counts the values
-    used and `undefined` the NaNs left out; to score those as zero, see `compare_ic`.
+    Parameters
+    ----------
+    ic : what `daily_ic` returned. Undefined dates are left out; `compare_ic` scores them as zero.
+    horizon : the number of days that the target covers.
 
-    The standard error `se` allows for serial correlation. It is the equal-weighted cosine
-    estimate: the mean square of the B slowest cosine components of the T values, with
-    B = min(max(4, 0.4 T^(2/3)), T / (3 horizon)), and `t` follows Student's law with B degrees of
-    freedom. Newey-West errors reject too often when outcomes overlap.
+    Returns
+    -------
+    The table of `summarize_mean`.
+
+    Examples
+    --------
+    >>> from helpers import build_features, simulate_market
+    >>> X, y = build_features(simulate_market(n_tickers=50, n_days=500).prices)
+    >>> ic = daily_ic(X["rsi"], y["target_5d"])
+    >>> summarize_ic(ic, horizon=5)[["dates", "undefined"]]
+         dates  undefined
+    rsi    369          5
     """
-    if not isinstance(horizon, int | np.integer) or horizon < 1:
-        raise ValueError("horizon must be a whole number of days, at least 1.")
+    require_whole_number(horizon, "horizon")
     target = getattr(ic, "attrs", {}).get("target")
-    if (days := label_span(target)[0]) > horizon:
+    days = label_span(target).covers
+    if days > horizon:
         raise ValueError(
             f"These scores are for {target}, whose outcomes overlap for {days} days, so "
             f"horizon={horizon} would make the interval too narrow. Use horizon={days}."
         )
-    ic = pd.DataFrame(ic).sort_index()
-    if ic.index.nlevels > 1 or ic.index.has_duplicates:
-        raise ValueError("ic must have one row per date, with no duplicates, as `daily_ic` gives.")
-    if len(ic) < 3 * horizon:
-        raise ValueError(
-            f"Too few dates: an interval at horizon={horizon} needs at least {3 * horizon}, "
-            f"and there are {len(ic)}."
-        )
-    columns = ic.to_numpy(float, na_value=np.nan).T
-    if np.isinf(columns).any():
-        raise ValueError("ic has infinite values.")
-    table = pd.DataFrame(
-        [_summary(column[~np.isnan(column)], horizon) for column in columns],
-        index=ic.columns,
-        columns=["mean", "median", "se", "t", "p", "low", "high"],
-    )
-    undefined = np.isnan(columns).sum(axis=1)
-    return table.assign(dates=len(ic) - undefined, undefined=undefined)
-
-
-def _summary(values: np.ndarray, horizon: int) -> list[float]:
-    n = len(values)
-    mean, median = (values.mean(), np.median(values)) if n else (np.nan, np.nan)
-    terms = int(min(max(4, 0.4 * n ** (2 / 3)), n / (3 * horizon)))
-    if terms == 0:
-        return [mean, median, *[np.nan] * 5]
-    se = np.sqrt(np.mean(fft.dct(values - mean, norm="ortho")[1 : terms + 1] ** 2) / n)
-    t = mean / se if np.ptp(values) > 0 and se > 0 else np.nan
-    margin = special.stdtrit(terms, 0.975) * se
-    return [mean, median, se, t, 2 * special.stdtr(terms, -abs(t)), mean - margin, mean + margin]
+    return summarize_mean(ic, horizon)
 
 
 def compare_ic(
@@ -147,9 +173,26 @@ def compare_ic(
 ) -> pd.DataFrame:
     """Compare forecasts on equal terms: the same rows, and a score of zero for a constant one.
 
-    Returns `mean se t p low high dates` as `summarize_ic` does, and `constant`, the share of dates
-    on which a forecast ranked nothing. If `baseline` names a column, the figures are for each other
-    column's daily IC minus that column's.
+    Parameters
+    ----------
+    predictions, actual : as for `daily_ic`. Only rows with a forecast in every column are used.
+    horizon : the number of days that the target covers.
+    baseline : a column's name. If given, each other column's daily IC has this one's subtracted.
+        Such paired differences are measured far more precisely than the ICs themselves.
+
+    Returns
+    -------
+    `mean`, `se`, `t`, `p`, `low`, `high` and `dates` as from `summarize_mean`, and `constant`, the
+    share of dates on which the forecast ranked nothing.
+
+    Examples
+    --------
+    >>> from helpers import build_features, simulate_market
+    >>> X, y = build_features(simulate_market(n_tickers=100, n_days=750).prices)
+    >>> rivals = pd.DataFrame({"reversal": -X["return_5d"], "no view": 0.0})
+    >>> compare_ic(rivals, y["target_1d"], horizon=1, baseline="no view")["low"] > 0
+    reversal    True
+    Name: low, dtype: bool
     """
     predictions = pd.DataFrame(predictions).dropna()
     if predictions.empty:
@@ -157,10 +200,44 @@ def compare_ic(
     if baseline is not None and baseline not in predictions.columns:
         raise ValueError(f"baseline must be one of {list(predictions.columns)}, not {baseline!r}.")
     ic = daily_ic(predictions, actual)
+
+    # Where even a perfect forecast has no IC, the date says nothing about any of them.
     outcome = pd.Series(values_on(actual, predictions.index, "actual"), predictions.index)
-    ic = ic[daily_ic(outcome, outcome).iloc[:, 0].notna()]  # Dates that anything could score on.
+    perfect = daily_ic(outcome, outcome).iloc[:, 0]
+    ic = ic[perfect.notna()]
+
     scores = ic.fillna(0)
     if baseline is not None:
         scores = scores.drop(columns=[baseline]).sub(scores[baseline], axis=0)
     table = summarize_ic(scores, horizon).drop(columns=["median", "undefined"])
     return table.assign(constant=ic.isna().mean())
+
+
+def _matched(predictions: pd.DataFrame, actual: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Forecasts and outcomes as floats on the same rows, with no infinity."""
+    require_unique(predictions, "predictions")
+    outcome = values_on(actual, predictions.index, "actual")
+    forecasts = predictions.to_numpy(float, na_value=np.nan)
+    if np.isinf(forecasts).any():
+        row = predictions.index[np.isinf(forecasts).any(axis=1)][0]
+        raise ValueError(f"predictions is infinite at {row}.")
+    return forecasts, outcome
+
+
+def _summary(values: np.ndarray, horizon: int) -> dict[str, float]:
+    """One row of `summarize_mean`. What there are too few values for is left out."""
+    n = len(values)
+    if n == 0:
+        return {}
+    mean = values.mean()
+    row = {"mean": mean, "median": np.median(values)}
+    terms = int(min(max(4, 0.4 * n ** (2 / 3)), n / (3 * horizon)))
+    if terms == 0:
+        return row
+
+    components = fft.dct(values - mean, norm="ortho")[1 : terms + 1]
+    se = np.sqrt(np.mean(components**2) / n)
+    t = mean / se if np.ptp(values) > 0 and se > 0 else np.nan
+    p = 2 * special.stdtr(terms, -abs(t))  # Student's distribution function.
+    margin = special.stdtrit(terms, 0.975) * se  # Its inverse.
+    return row | {"se": se, "t": t, "p": p, "low": mean - margin, "high": mean + margin}

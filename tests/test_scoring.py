@@ -4,7 +4,8 @@ import pytest
 from panels import random_panel
 from scipy import stats
 
-from helpers import compare_ic, daily_ic, summarize_ic
+from helpers import compare_ic, daily_ic, score_by_date, summarize_ic, summarize_mean
+from helpers.scoring import rank_correlation
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -22,6 +23,8 @@ def test_daily_ic_is_spearman_with_ties_gaps_and_any_row_order(seed):
     pd.testing.assert_frame_equal(
         daily_ic(forecasts, actual), expected, check_names=False, atol=1e-12
     )
+    plain = score_by_date(rank_correlation, forecasts, actual)
+    pd.testing.assert_frame_equal(daily_ic(forecasts, actual), plain, atol=1e-12)
     assert forecasts.equals(before[0]) and actual.equals(before[1])
 
 
@@ -58,7 +61,7 @@ def test_summary_matches_the_cosine_formula():
         np.pi * np.outer(np.arange(1, terms + 1), np.arange(750) + 0.5) / 750
     )
     se = np.sqrt(np.mean((waves @ values) ** 2) / 750)
-    row = summarize_ic(pd.Series(np.insert(values, 5, np.nan)), horizon=21).iloc[0]
+    row = summarize_mean(pd.Series(np.insert(values, 5, np.nan)), horizon=21).iloc[0]
     low, high = stats.t.interval(0.95, terms, values.mean(), se)
     expected = [values.mean(), np.median(values), values.mean() / se, low, high, 750, 1]
     np.testing.assert_allclose(
@@ -70,7 +73,7 @@ def test_summary_matches_the_cosine_formula():
 @pytest.mark.parametrize("n_dates", [130, 750])
 def test_overlapping_scores_are_rejected_five_times_in_a_hundred(horizon, n_dates):
     shocks = pd.DataFrame(np.random.default_rng(horizon).normal(size=(n_dates + horizon, 3000)))
-    table = summarize_ic(shocks.rolling(horizon).mean().iloc[horizon:], horizon)
+    table = summarize_mean(shocks.rolling(horizon).mean().iloc[horizon:], horizon)
     rejected = (table["low"] > 0) | (table["high"] < 0)
     assert rejected.equals(table["p"] < 0.05)
     assert 0.035 < rejected.mean() < 0.07

@@ -22,6 +22,7 @@ from helpers import MultipleTimeSeriesCV, logistic_penalty, walk_forward
 
 CV = MultipleTimeSeriesCV(4, 20, 5, 1)
 X, y = random_panel(0)
+EXACT = {"tol": 1e-8, "random_state": 0}
 UP = (y > 0).where(y.notna())
 
 
@@ -44,8 +45,8 @@ class Contrarian(Ridge):
         make_pipeline(PCA(2), Ridge()),
         LogisticRegression(class_weight="balanced"),
         LogisticRegression(class_weight={0: 1, 1: 3}),
-        LogisticRegression(**logistic_penalty(0.01), solver="sag", random_state=0),
-        LogisticRegression(**logistic_penalty(0.05), l1_ratio=1, solver="saga", random_state=0),
+        LogisticRegression(**logistic_penalty(0.05), l1_ratio=1, solver="saga", **EXACT),
+        LogisticRegression(**logistic_penalty(0.05), l1_ratio=0.5, solver="saga", **EXACT),
     ],
     ids=repr,
 )
@@ -142,10 +143,10 @@ def test_failure_to_converge_is_never_silent(backend):
 
 @pytest.mark.parametrize("model", [Ridge(), Contrarian()], ids=repr)
 def test_only_slow_work_shows_a_progress_bar(model, monkeypatch, capsys):
-    monkeypatch.setattr("helpers.progress.PATIENCE", np.inf)
+    monkeypatch.setattr("helpers.solvers.progress.PATIENCE", np.inf)
     quick = walk_forward(model, X, y, CV).predictions
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr("helpers.progress.PATIENCE", -1)
+    monkeypatch.setattr("helpers.solvers.progress.PATIENCE", -1)
     assert walk_forward(model, X, y, CV).predictions.equals(quick)
     assert "1/4" in capsys.readouterr().err
 

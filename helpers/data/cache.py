@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.data.home import home_folder
-from helpers.data.panel import BAR
+from helpers.panel import BAR
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def replacing(target: Path) -> Iterator[Path]:
 def cached_prices(path: Path, files: list[Path], read: Callable[[], pd.DataFrame]) -> pd.DataFrame:
     """Return `read()`, from the cache unless `files` or the code that reads them changed."""
     entry = home_folder() / ".cache" / f"{_digest(path)}.npz"
-    stats = {str(file): file.stat() for file in [*files, *Path(__file__).parent.glob("*.py")]}
+    stats = {str(file): file.stat() for file in [*files, *Path(__file__).parent.rglob("*.py")]}
     state = _digest(sorted((n, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in stats.items()))
     # An .npz file has checksums. Whatever is wrong with one, the cure is to read the source.
     with suppress(Exception), entry.open("rb") as stream, np.load(stream) as saved:

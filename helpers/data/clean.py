@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from helpers.data.panel import BAR, level_codes, require_unique
+from helpers.panel import BAR, level_codes, require_unique
 
 RANGE_SLACK = 1.05  # An auction can print a little outside the day's range.
 WILD_RANGE = 5  # A slipped decimal is a factor of ten.
@@ -47,6 +47,8 @@ def clean_prices(prices: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     """Return the sound bars, and the reason why each of the others was set aside."""
     faults = bar_faults(prices)
     bad = faults >= 0
-    sound = prices[~bad]
-    sound.index = sound.index.remove_unused_levels()
+    sound = prices.filter(BAR)
+    if bad.any():
+        sound = sound[~bad]
+        sound.index = sound.index.remove_unused_levels()
     return sound, pd.Series(np.take(REASONS, faults[bad]), prices.index[bad], str, "reason")

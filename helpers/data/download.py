@@ -11,9 +11,9 @@ from typing import Any
 import pooch
 
 from helpers.data.cache import replacing
-from helpers.data.files import UNREADABLE, require_size
 from helpers.data.french import read_french
 from helpers.data.home import home_folder
+from helpers.data.reading.files import UNREADABLE, require_size
 
 TIMEOUT = 30  # Seconds of silence.
 FRENCH_URL = "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from helpers.data.files import File, data_files, naming
 from helpers.data.home import home_folder
-from helpers.data.tables import WORKBOOKS, sheets_as_csv
+from helpers.data.reading.files import File, data_files, naming
+from helpers.data.reading.tables import WORKBOOKS, sheets_as_csv
 
 MAX_BYTES = 100_000_000  # Unpacked.
 MISSING_CODES = [-99.99, -999]

@@ -7,8 +7,8 @@ from helpers.data.cache import replacing
 from helpers.data.clean import clean_prices
 from helpers.data.home import home_folder
 from helpers.data.market import Market
-from helpers.data.prices import read_prices
-from helpers.data.sectors import read_sectors
+from helpers.data.reading.prices import read_prices
+from helpers.data.reading.sectors import read_sectors
 from helpers.data.simulate import simulate_market
 from helpers.data.splits import suspected_splits
 from helpers.data.wiki import wiki_prices

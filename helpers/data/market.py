@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-MIN_STOCKS = 10  # Fewer can't be ranked to any purpose.
+from helpers.panel import MIN_STOCKS
+
 SPLITS_SHOWN = 20
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from helpers.data.panel import BAR
+from helpers.panel import BAR
 
 PLAIN_SPLIT = np.log(1.2)  # A ratio this large shows in one night's move.
 JUMP = 1.4  # A 3-for-2 split, less a good night. Real moves under this are too common to list.

@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 
 from helpers.data.cache import replacing
 from helpers.data.download import fetch
-from helpers.data.files import require_size
-from helpers.data.panel import BAR
-from helpers.data.prices import read_prices
+from helpers.data.reading.files import require_size
+from helpers.data.reading.prices import read_prices
+from helpers.panel import BAR
 
 PRICES_URL = (
     "https://www.kaggle.com/api/v1/datasets/download/"

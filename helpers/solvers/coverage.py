@@ -41,7 +41,11 @@ OPTIONS_BY_MODEL: dict[type, dict[str, list[Any]]] = {
 }
 
 # Numbers, with their limits. A looser `tol` or a smaller `max_iter` asks to stop early.
-_DESCENT = {"alpha": (0, LARGEST), "tol": (0, 1e-4), "max_iter": (1000, LARGEST)}
+_DESCENT: dict[str, tuple[float, float]] = {
+    "alpha": (0, LARGEST),
+    "tol": (0, 1e-4),
+    "max_iter": (1000, LARGEST),
+}
 RANGES_BY_MODEL: dict[type, dict[str, tuple[float, float]]] = {
     LinearRegression: {},
     Ridge: {"alpha": (0, LARGEST)},
@@ -90,7 +94,7 @@ def _has_two_penalties(model: LogisticRegression) -> bool:
 
 def inverse_penalty(model: LogisticRegression) -> float:
     """The model's C, which scikit-learn 1.10 replaces by `alpha` = 1 / C."""
-    C = getattr(model, "C", UNSET)
+    C: Any = getattr(model, "C", UNSET)
     return 1 / model.alpha if C == UNSET else C
 
 

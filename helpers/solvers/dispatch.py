@@ -1,8 +1,8 @@
 """Run the fast solver that covers a list of models over the folds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
@@ -15,15 +15,9 @@ from helpers.solvers.coverage import inverse_penalty
 from helpers.solvers.least_squares import solve_least_squares
 from helpers.solvers.logistic import solve_logistic
 from helpers.solvers.moments import Window, windows
+from helpers.solvers.progress import with_progress
 
 ROWS_PER_TASK = 600_000  # About a tenth of a second, so that an interrupt is answered promptly.
-
-
-class Fit(NamedTuple):
-    """One fold's predictions (rows by models) and coefficients (models by features)."""
-
-    predictions: np.ndarray
-    coefficients: np.ndarray | None
 
 
 def fast_fits(
@@ -31,15 +25,19 @@ def fast_fits(
     X: np.ndarray,
     y: np.ndarray,
     day: np.ndarray,
-    folds: list[tuple[slice, slice]],
-) -> Iterator[Fit | None]:
-    """Fit each fold of rows in turn, giving None for one that is too ill-conditioned to trust."""
+    folds: Sequence[tuple[slice, slice]],
+) -> Iterator[tuple[np.ndarray, np.ndarray] | None]:
+    """Each fold's predictions and coefficients, as `fitting.fit_fold` would give them.
+
+    A fold that is too ill-conditioned to trust gives None.
+    """
     logistic = type(models[0]) is LogisticRegression
     spans = [train for train, _ in folds]
     if logistic:
         solved = _logistic(models, X, np.where(np.isnan(y), np.nan, y == 1), spans)
     else:
         solved = _least_squares(models, X, y, spans)
+    solved = with_progress(solved, len(folds), "fold")
     for (_, test), (window, solution) in zip(folds, solved, strict=True):
         if solution is None:
             yield None
@@ -47,7 +45,7 @@ def fast_fits(
         coefficients = np.zeros((len(models), X.shape[1]))
         coefficients[:, window.varying] = solution[:-1].T
         scores = _scores(X[test], day[test], window, solution)
-        yield Fit(expit(scores) if logistic else scores, coefficients)
+        yield expit(scores) if logistic else scores, coefficients
 
 
 def _scores(X: np.ndarray, day: np.ndarray, window: Window, solution: np.ndarray) -> np.ndarray:

@@ -1,16 +1,16 @@
 """Choosing a market, its sectors and report, and the cache behind it."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from places import PROJECT
 from vendor_files import BAR, CLEAN, DAY, HEADER, PLAIN, RAW, panel, scaled, text, write, write_zip
 
 from helpers import choose_market, home_folder, load_market, read_prices, simulate_market
-from helpers.data import prices as reader
+from helpers.data.reading import prices as reader
 from helpers.data.splits import suspected_splits
 
 
@@ -46,7 +46,7 @@ def test_a_choice_that_fails_is_not_saved_and_a_lost_one_is_an_error(folder):
 def test_home_is_the_variable_or_the_checkouts_data_folder(home, monkeypatch):
     assert home_folder() == home.resolve()
     monkeypatch.delenv("LINEAR_RETURNS_HOME")
-    assert home_folder() == Path(__file__).resolve().parents[1] / "data"
+    assert home_folder() == PROJECT / "data"
 
 
 def test_the_report_counts_bad_bars_and_names_splits_but_no_path(folder, capsys):

@@ -1,8 +1,9 @@
-"""Copy notebook 09's saved headline figure to the README's: python tests/readme_figure.py"""
+"""Copy notebook 09's headline figure for the README: python tests/support/readme_figure.py"""
 
 import base64
 
-from notebook_cells import NOTEBOOKS, read_notebook
+from notebook_cells import read_notebook
+from places import NOTEBOOKS
 
 FIGURE = NOTEBOOKS / "leak_chart.png"
 

@@ -118,4 +118,4 @@ def test_survivorship_is_not_reported_as_zero_when_every_stock_survives(nb):
 
 
 def test_the_readme_chart_is_the_notebooks_own():
-    assert FIGURE.read_bytes() == headline_figure(), "Run tests/readme_figure.py."
+    assert FIGURE.read_bytes() == headline_figure(), "Run tests/support/readme_figure.py."

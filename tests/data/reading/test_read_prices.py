@@ -23,7 +23,7 @@ from vendor_files import (
 )
 
 from helpers import read_prices
-from helpers.data import files, tables
+from helpers.data.reading import files, tables
 
 LINES = CLEAN.splitlines()
 SEMICOLONS = CLEAN.replace(",", ";")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from helpers.data.cells import BLANKS
-from helpers.data.files import data_files, naming
-from helpers.data.tables import read_tables
+from helpers.data.reading.cells import BLANKS
+from helpers.data.reading.files import data_files, naming
+from helpers.data.reading.tables import read_tables
 
 
 def read_sectors(path: Path, tickers: pd.Index) -> pd.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from helpers.data.columns import NUMBERS
+from helpers.data.reading.columns import NUMBERS
 
 BLANKS = ["", "-", "--", "null", "nan", "na", "n/a", "#n/a", "none"]
 MISSING = pa.array([*BLANKS, *map(str.upper, BLANKS)])

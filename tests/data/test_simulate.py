@@ -11,6 +11,7 @@ from helpers import (
     build_features,
     compare_ic,
     daily_ic,
+    main_features,
     simulate_market,
     summarize_ic,
     walk_forward,
@@ -61,7 +62,7 @@ def test_it_resembles_liquid_real_stocks(market, panel):
 
 def test_the_planted_signal_is_recovered(market, panel):
     X, y = panel
-    main = X.loc[:, ~X.columns.str.contains("lag|^year_")]
+    main = main_features(X)
     run = walk_forward(
         LinearRegression(), main, y["target_1d"], MultipleTimeSeriesCV(75, 252, 10, 1)
     )

@@ -7,7 +7,7 @@ import sys
 
 import nbformat
 import pytest
-from manual import PROJECT
+from places import PROJECT
 
 pytestmark = pytest.mark.system
 

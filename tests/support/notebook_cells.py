@@ -1,11 +1,9 @@
 """Reach the notebooks' own code, so that tests check it and not a copy."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
-
-NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+from places import NOTEBOOKS
 
 
 def read_notebook(number):

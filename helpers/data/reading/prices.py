@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from helpers.data.cache import cached_prices
-from helpers.data.cells import distinct_text, to_days, with_numbers
-from helpers.data.columns import NUMBERS
-from helpers.data.files import File, data_files, files_on_disk, naming
-from helpers.data.panel import BAR
+from helpers.data.reading.cells import distinct_text, to_days, with_numbers
+from helpers.data.reading.columns import NUMBERS
+from helpers.data.reading.files import File, data_files, files_on_disk, naming
+from helpers.data.reading.tables import Blocks, read_tables
 from helpers.data.splits import adjust
-from helpers.data.tables import Blocks, read_tables
+from helpers.panel import BAR
 
 DECORATED = re.compile(
     r"(?:(?:DAILY_ADJUSTED|DAILY|HISTORICALDATA|WIKI|EOD|NASDAQ|NYSE|NYSEARCA|AMEX)[_-])?(.+?)"

@@ -4,31 +4,29 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from places import PROJECT
 
-PROJECT = Path(__file__).parents[1]
 MUTATIONS = {
     "a target's sign is flipped": (
         "helpers/features.py",
-        'f"target_{h}d": _growth(',
-        'f"target_{h}d": -_growth(',
-        "tests/test_simulate.py",
+        'f"target_{h}d": on_rows(',
+        'f"target_{h}d": -on_rows(',
+        "tests/data/test_simulate.py",
         "notebooks/05_*",
     ),
     "the purge is dropped": (
         "helpers/cv.py",
-        "stop = start - self.lookahead + 1",
-        "stop = start",
+        "train_stop = test_start - purged",
+        "train_stop = test_start",
         "tests/test_cv.py",
         "notebooks/05_*",
     ),
     "ATR is z-scored over its whole history": (
         "helpers/features.py",
-        "        values[:, rows] = ",
-        "        stretch[3] = (stretch[3] - np.nanmean(stretch[3])) / np.nanstd(stretch[3])\n"
-        "        values[:, rows] = ",
+        "talib.ATR(high, low, close, timeperiod=14) / close",
+        "((atr := talib.ATR(high, low, close, 14)) - pd.Series(atr).mean()) / pd.Series(atr).std()",
         "tests/test_features.py",
         "notebooks/03_*",
     ),

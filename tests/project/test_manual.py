@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from manual import PAGES, PROJECT, commands, examples
-from test_downloads import server, yahoo  # noqa: F401
+from download_server import server, yahoo  # noqa: F401
+from manual import PAGES, commands, examples
+from places import PROJECT
 
 import helpers
 from helpers import load_market, simulate_market
@@ -41,7 +42,7 @@ def test_the_dask_example():
     assert names["run"].predictions.shape == (75_000, 2)
 
 
-def test_the_example_that_switches_sources(yahoo, home, tmp_path, monkeypatch):  # noqa: F811
+def test_the_example_that_switches_sources(yahoo, home, tmp_path, monkeypatch):
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path))
     (tmp_path / "my_prices").mkdir()

@@ -52,7 +52,7 @@ def gap(ours, theirs):
 @pytest.fixture
 def only_fast(monkeypatch):
     """Fail if a fold takes the general way, where agreement would prove nothing."""
-    monkeypatch.setitem(walk_forward.__globals__, "_general_fits", None)
+    monkeypatch.setitem(walk_forward.__globals__, "map_folds", None)
 
 
 @pytest.mark.parametrize("kind", KINDS)

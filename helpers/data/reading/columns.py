@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from helpers.data.panel import BAR
+from helpers.panel import BAR
 
 # Names are compared in lower case, without spaces or punctuation. The earliest match wins.
 SYNONYMS = {

@@ -10,9 +10,10 @@ import tomllib
 import nbformat
 import pytest
 import yaml
-from manual import PROJECT, commands, examples
+from manual import commands, examples
 from notebook_cells import read_notebook
 from packaging.requirements import Requirement
+from places import PROJECT
 
 from helpers import simulate_market
 

@@ -1,9 +1,9 @@
 """The examples in the manual, so that tests run them as they are printed."""
 
 import re
-from pathlib import Path
 
-PROJECT = Path(__file__).parents[1]
+from places import PROJECT
+
 PAGES = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"]
 PAGES += [f"{part}/README.md" for part in ("notebooks", "helpers", "data", "tests")]
 

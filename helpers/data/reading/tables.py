@@ -15,8 +15,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from python_calamine import CalamineWorkbook
 
-from helpers.data.columns import Columns, find_columns
-from helpers.data.files import File, require_size
+from helpers.data.reading.columns import Columns, find_columns
+from helpers.data.reading.files import File, require_size
 
 HEAD_ROWS, BLOCK_CHARACTERS = 50, 2**25
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

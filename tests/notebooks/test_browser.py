@@ -5,11 +5,10 @@ import secrets
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from places import PROJECT
 
-PROJECT = Path(__file__).parents[1]
 pytestmark = pytest.mark.system
 
 

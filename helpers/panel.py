@@ -1,0 +1,108 @@
+"""Panels: frames with a row for each (`date`, `ticker`). Checks at the door, and the wide form."""
+
+import numpy as np
+import pandas as pd
+
+PRICES = ["open", "high", "low", "close"]
+BAR = [*PRICES, "volume"]
+MIN_STOCKS = 10  # Fewer can't be ranked to any purpose.
+
+
+def level_codes(
+    data: pd.DataFrame | pd.Series, level: str, name: str
+) -> tuple[pd.Index, np.ndarray]:
+    """Return a level's distinct values, sorted, and each row's position among them.
+
+    So `dates, day = level_codes(X, "date", "X")` gives row i the date `dates[day[i]]`.
+    `name` is what an error calls `data`.
+    """
+    index = getattr(data, "index", None)
+    if not isinstance(index, pd.Index) or level not in index.names:
+        raise ValueError(
+            f"{name} has no `{level}` level in its index. "
+            'Pass a pandas object, after `set_index(["date", "ticker"])`.'
+        )
+    if not isinstance(index, pd.MultiIndex):
+        index = pd.MultiIndex.from_arrays([index])
+    position = index.names.index(level)
+    values, codes = index.levels[position], index.codes[position]
+    if (codes < 0).any():
+        raise ValueError(f"{name} has rows with no `{level}`.")
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.astype(values.categories.dtype)
+    if level == "date" and values.inferred_type == "string":
+        raise ValueError(f"The dates of {name} are text. Convert them with `pd.to_datetime`.")
+
+    # A filtered frame keeps levels that no row uses, and levels need not be sorted.
+    codes = codes.astype(np.intp)
+    used = np.flatnonzero(np.bincount(codes, minlength=len(values)))
+    if len(used) == len(values) and values.is_monotonic_increasing:
+        return values[used].rename(level), codes
+    used = used[values[used].argsort()]
+    renumbered = np.zeros(len(values), dtype=np.intp)
+    renumbered[used] = np.arange(len(used))
+    return values[used].rename(level), renumbered[codes]
+
+
+def to_wide(panel: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each column as a frame of dates by tickers, with NaN where the panel has no row."""
+    dates, day = level_codes(panel, "date", "prices")
+    tickers, stock = level_codes(panel, "ticker", "prices")
+    cell_of_row = day * len(tickers) + stock
+    wide = {}
+    for name, column in panel.items():
+        cells = np.full((len(dates), len(tickers)), np.nan)
+        cells.ravel()[cell_of_row] = column
+        wide[name] = pd.DataFrame(cells, dates, tickers, copy=False)
+    return wide
+
+
+def values_on(series: pd.Series, index: pd.Index, name: str) -> np.ndarray:
+    """Match `series` to `index` by label, as floats, with NaN where it has no row."""
+    if not isinstance(series, pd.Series):
+        raise TypeError(f'{name} must be one pandas Series, such as y["target_1d"].')
+    if set(series.index.names) != set(index.names):
+        raise ValueError(f"{name} is indexed by {series.index.names}, but {index.names} is needed.")
+    require_unique(series, name)
+    if series.index.names != index.names:
+        series = series.reorder_levels(index.names)
+    values = series.reindex(index).to_numpy(float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise ValueError(f"{name} is infinite at {index[np.isinf(values)][0]}.")
+    if np.isnan(values).all():
+        raise ValueError(f"{name} has no value on any of the rows needed. Do the indexes match?")
+    return values
+
+
+def complete_values(X: pd.DataFrame) -> np.ndarray:
+    """The features as floats, after refusing text, gaps and repeated rows."""
+    if not isinstance(X, pd.DataFrame) or X.columns.empty:
+        raise TypeError("X must be a DataFrame with at least one column.")
+    require_unique(X, "X")
+    if text := [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]:
+        raise ValueError(f"X has columns that aren't numbers: {text}.")
+    values = X.to_numpy(float)
+    finite = np.isfinite(values)
+    if not finite.all():
+        raise ValueError(
+            f"X has NaN or infinity in {list(X.columns[~finite.all(axis=0)])}, first at "
+            f"{X.index[~finite.all(axis=1)][0]}. Fill or drop those rows."
+        )
+    return values
+
+
+def require_unique(data: pd.DataFrame | pd.Series, name: str) -> None:
+    """Refuse an index that has the same row twice."""
+    index = data.index
+    if index.nlevels == 2:
+        # Rows are usually in order already, and seeing that is far quicker than hashing them.
+        outer_step, inner_step = (np.diff(codes) for codes in index.codes)
+        if ((outer_step > 0) | ((outer_step == 0) & (inner_step > 0))).all():
+            return
+    if index.has_duplicates:
+        raise ValueError(f"{name} has duplicate rows, such as {index[index.duplicated()][0]}.")
+
+
+def require_whole_number(value: object, name: str, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
