@@ -25,9 +25,10 @@ def warning_filters(strict):
 
 
 def kernel_warning_filters(strict):
-    """Python hides these two kinds from users, and as errors they would kill the kernel."""
+    """Python hides these kinds from users, and as errors they would kill the kernel."""
     everywhere, *ours = warning_filters(strict)
-    return [everywhere, "ignore::DeprecationWarning", *ours, "ignore::ResourceWarning"]
+    deprecations = ["ignore::DeprecationWarning", "ignore::PendingDeprecationWarning"]
+    return [everywhere, *deprecations, *ours, "ignore::ResourceWarning"]
 
 
 def pytest_configure(config):

@@ -15,20 +15,21 @@ dependencies:
   - numpy>=2.2
   - pandas>=3.0
   - platformdirs>=4.3
-  - pooch>=1.8
   - pyarrow>=21
   - pytest>=8.4
   - pytest-xdist>=3.6
-  - python-calamine>=0.4
   - scikit-learn>=1.9
   - scipy>=1.15
   - seaborn>=0.13
   - statsmodels>=0.14.6
+  - tenacity>=9
   - threadpoolctl>=3.5
   - tqdm>=4.67
   - pip
   - pip:
       - alphalens-reloaded>=0.5.1
       - nbmake>=1.5.5  # conda-forge's build pins a very old nbclient
+      - python-calamine>=0.12
+      - smart-open[http]>=10.1
       - ta-lib>=0.6.5
       - --editable .

@@ -142,8 +142,8 @@ def plot_ic_distribution(ic: pd.Series, model: str, ax: Axes | None = None) -> A
 
     Examples
     --------
-    >>> plot_ic_distribution(pd.Series([0.1, -0.06]), "OLS").get_legend().get_texts()
-    [Text(0, 0, 'mean 0.020')]
+    >>> plot_ic_distribution(pd.Series([0.1, -0.06]), "OLS").get_legend_handles_labels()[1]
+    ['mean 0.020']
     """
     if ax is None:
         _, ax = plt.subplots()

@@ -194,13 +194,26 @@ def test_every_version_of_ta_lib_gives_these_indicators():
 def test_crashes_spikes_and_flat_prices_leave_x_complete(prices):
     date, ticker = (prices.index.get_level_values(level) for level in ("date", "ticker"))
     prices.loc[(ticker == "SIM_002") & (date >= DATES[200]), PRICE] *= 0.02
-    prices.loc[(ticker == "SIM_003") & (date >= DATES[200]), PRICE] *= 500
+    prices.loc[(ticker == "SIM_003") & (date >= DATES[200]), PRICE] *= 50
+    prices.loc[date == DATES[200], "volume"] *= 1000  # So these are news, and not splits.
     prices.loc[ticker == STOCK, PRICE] = 7.0
     X, y = build_features(prices)
     assert np.isfinite(X).all(axis=None)
     assert (X.dtypes == "float64").all()
     assert (of_stock(X)["rsi"] == 50).all()
     assert y["target_1d"].min() < -0.97  # Targets aren't clipped.
+
+
+@pytest.mark.parametrize("fields", [["close"], ["close", "volume"], ["open", "close"]])
+def test_fewer_fields_invent_nothing(prices, fields):
+    X, y = build_features(prices[fields], universe=20)
+    full_X, full_y = build_features(prices, universe=20 if "volume" in fields else 40)
+    assert_frame_equal(X, full_X.drop(columns="atr"))
+    assert_frame_equal(y, full_y)
+    traded = next_open_returns(prices[fields], X.index)
+    price = prices["open" if "open" in fields else "close"].unstack()
+    expected = (price.shift(-2) / price.shift(-1) - 1).stack().reindex(X.index)
+    np.testing.assert_allclose(traded, expected, atol=1e-14)
 
 
 def test_dummies_avoid_the_trap():
@@ -232,7 +245,7 @@ def test_equally_traded_stocks_still_give_a_universe_of_the_size_asked(prices):
         (lambda p: p.reset_index(), "no `date` level"),
         (lambda p: p.rename_axis(["date", "symbol"]), "no `ticker` level"),
         (lambda p: pd.concat([p, p.tail(1)]), "duplicate rows"),
-        (lambda p: p.drop(columns="volume"), "volume"),
+        (lambda p: p.drop(columns="close"), "no close"),
         (lambda p: p.rename(str, level="date"), "text"),
         (lambda p: p.rename(lambda d: d + pd.Timedelta("9h"), level="date"), "time of day"),
     ],

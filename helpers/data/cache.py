@@ -13,10 +13,28 @@ import pandas as pd
 from helpers.data.home import home_folder
 from helpers.panel import BAR
 
+Reading = tuple[pd.DataFrame, list[str]]  # Prices, and notes on how they were read.
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """Yield a private path, and move it to `target` in one step if the block succeeds."""
+    """Write a file so that it appears whole or not at all.
+
+    Parameters
+    ----------
+    target : the file to make or replace. Its folder is made if need be.
+
+    Returns
+    -------
+    A context that gives a private path, and moves that to `target` if the block succeeds.
+
+    Examples
+    --------
+    >>> with replacing(Path("note.txt")) as draft:
+    ...     _ = draft.write_text("whole")
+    >>> Path("note.txt").read_text()
+    'whole'
+    """
     target = target.resolve()  # A link stays a link.
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".part-", dir=target.parent) as folder:
@@ -27,23 +45,33 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
 
 
-def cached_prices(path: Path, files: list[Path], read: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-    """Return `read()`, from the cache unless `files` or the code that reads them changed."""
+def cached_prices(
+    path: Path, files: list[Path], settings: object, read: Callable[[], Reading]
+) -> Reading:
+    """Return `read()`, from the cache unless `files`, `settings` or the reader have changed."""
     entry = home_folder() / ".cache" / f"{_digest(path)}.npz"
-    stats = {str(file): file.stat() for file in [*files, *Path(__file__).parent.rglob("*.py")]}
-    state = _digest(sorted((n, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in stats.items()))
+    reader = [*Path(__file__).parent.rglob("*.py"), *Path(__file__).parent.rglob("*.toml")]
+    state = _digest([settings, sorted(map(_fingerprint, [*files, *reader]))])
     # An .npz file has checksums. Whatever is wrong with one, the cure is to read the source.
     with suppress(Exception), entry.open("rb") as stream, np.load(stream) as saved:
         if saved["state"] == state:
-            levels, names = [saved["dates"], saved["tickers"]], ["date", "ticker"]
-            index = pd.MultiIndex(levels, [saved["day"], saved["stock"]], names=names)
-            return pd.DataFrame(saved["bars"].T, index, BAR, copy=False)
-    prices = read()
+            levels, codes = [saved["dates"], saved["tickers"]], [saved["day"], saved["stock"]]
+            index = pd.MultiIndex(levels, codes, names=["date", "ticker"])
+            columns = {field: saved[field] for field in BAR if field in saved}
+            return pd.DataFrame(columns, index, copy=False), saved["notes"].tolist()
+
+    prices, notes = read()
     (dates, tickers), (day, stock) = prices.index.levels, prices.index.codes
-    arrays = {"dates": dates, "tickers": tickers.to_numpy(str), "day": day, "stock": stock}
+    rows = {"dates": dates, "tickers": tickers.to_numpy(str), "day": day, "stock": stock}
+    columns = {field: column.to_numpy() for field, column in prices.items()}
     with suppress(OSError), replacing(entry) as draft:  # A read-only home only costs time.
-        np.savez(draft, state=state, bars=prices.to_numpy().T, **arrays)
-    return prices
+        np.savez(draft, state=state, notes=notes, **rows, **columns)
+    return prices, notes
+
+
+def _fingerprint(file: Path) -> tuple[str, int, int, int]:
+    facts = file.stat()
+    return str(file), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def _digest(value: object) -> str:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from helpers.data.home import home_folder
-from helpers.data.reading.files import File, data_files, naming
-from helpers.data.reading.tables import WORKBOOKS, sheets_as_csv
+from helpers.data.reading.files import WORKBOOKS, File, data_files, naming, require_size
+from helpers.data.reading.tables import sheets_as_csv
 
 MAX_BYTES = 100_000_000  # Unpacked.
 MISSING_CODES = [-99.99, -999]
@@ -27,26 +27,50 @@ class _Table(NamedTuple):
 
 
 def find_french(name: str) -> Path | None:
-    """The data set `name`, such as "17_Industry_Portfolios", in `french/` under the home folder.
+    """Look for one of Ken French's data sets in `french/` under the home folder.
 
     It may be zipped or not, in a subfolder, in any letter case, or numbered by a browser as a
-    second copy. Of several copies the newest is taken. With none, the result is None.
+    second copy. Of several copies the newest is taken.
+
+    Parameters
+    ----------
+    name : that of the zip, less `_CSV.zip`.
+
+    Returns
+    -------
+    The path, to give to `read_french`, or None.
+
+    Examples
+    --------
+    >>> print(find_french("49_Industry_Portfolios"))
+    None
     """
-    copy = re.compile(
-        rf"{re.escape(name)}(_csv)?( ?\(\d+\)|[ -]\d)?\.(zip|csv|xlsx|xlsm|xls|ods)", re.IGNORECASE
-    )
+    endings = "|".join(re.escape(ending) for ending in (".zip", ".csv", *WORKBOOKS))
+    copy = re.compile(rf"{re.escape(name)}(_csv)?( ?\(\d+\)|[ -]\d)?({endings})", re.IGNORECASE)
     paths = (home_folder() / "french").rglob("*")
     found = [p for p in paths if copy.fullmatch(p.name) and not UNFINISHED.match(p.parent.name)]
     return max(found, key=lambda path: (path.stat().st_mtime, path), default=None)
 
 
 def read_french(path: str | Path, table: int | str = 0) -> pd.DataFrame:
-    """One table of a Ken French CSV, zip or re-saved workbook of at most 100 MB unpacked.
+    """Read one table from a file of Ken French's data library.
 
-    `table` is a position, or words that pick out one title, such as "equal monthly".
-    The index is a `PeriodIndex` of days, months or years. Values are as published, so returns
+    Parameters
+    ----------
+    path : a CSV, a zip or a re-saved workbook, of at most 100 MB unpacked.
+    table : a position, or words that pick out one title, such as "equal monthly".
+
+    Returns
+    -------
+    The table, with a `PeriodIndex` of days, months or years. Values are as published, so returns
     are in percent; the missing codes become NaN. `.attrs` has `title`, all the file's `titles`,
     and `vintage`: the CRSP release, such as "202509", or None if the preamble was removed.
+
+    Examples
+    --------
+    >>> _ = Path("made_up.csv").write_text(",Mom\\n202401,1.5\\n202402,-99.99")
+    >>> read_french("made_up.csv")["Mom"].to_list()
+    [1.5, nan]
     """
     path = Path(path).expanduser()
     with data_files(path) as files, naming(path.name):
@@ -67,11 +91,10 @@ def _text(files: list[File]) -> str:
     if len(files) != 1:
         raise ValueError(f"it holds {len(files)} data files, and Ken French's zips hold one.")
     (file,) = files
-    if file.size > MAX_BYTES:
-        raise ValueError(f"{file.size:,} bytes, unpacked, is over the limit of {MAX_BYTES:,}.")
+    require_size(file.size, MAX_BYTES)
     with file.open() as stream:
-        if file.name.suffix.lower() in WORKBOOKS:
-            return "\n".join(sheet for _, sheet in sheets_as_csv(stream, width=2))
+        if file.is_workbook:
+            return "\n".join(sheet for _, sheet in sheets_as_csv(stream))
         with io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as text:
             return text.read()
 

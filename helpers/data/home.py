@@ -5,11 +5,23 @@ from pathlib import Path
 
 import platformdirs
 
+CHOICE, CHOSEN_FRAME = "choice.txt", "chosen/DataFrame.parquet"
+# What the project keeps there. It is passed over if a user's prices are in the same folder.
+OWN_FILES = (CHOICE, "chosen", "downloads", "french", "predictions.parquet", "wiki", "yahoo")
+
 
 def home_folder() -> Path:
-    """`LINEAR_RETURNS_HOME`, else `data/` in a checkout, else the user's cache folder.
+    """The folder for downloads, caches and exports.
 
-    The folder may not exist yet.
+    Returns
+    -------
+    `LINEAR_RETURNS_HOME`, else `data/` in a checkout, else the user's cache folder. It may not
+    exist yet.
+
+    Examples
+    --------
+    >>> (home_folder() / "predictions.parquet").is_absolute()
+    True
     """
     if chosen := os.environ.get("LINEAR_RETURNS_HOME"):
         return Path(chosen).expanduser().resolve()

@@ -28,6 +28,23 @@ def simulate_market(
 
     where both are log returns less the average stock's, and capped. With `signal=0`, log returns
     are symmetric about zero whatever came before, so nothing predicts their ranks.
+
+    Parameters
+    ----------
+    n_tickers, n_days : the market's size. Some stocks list late, and some leave.
+    signal : the strength of the planted signal. At 1, a perfect forecast has an IC of about 0.04.
+    seed : the same seed gives the same market.
+
+    Returns
+    -------
+    A market, as from `load_market`. Its `.expected_returns` is the true expected log return from
+    each close to the next.
+
+    Examples
+    --------
+    >>> simulate_market(n_tickers=20, n_days=100)
+    Simulated market (no real prices): 20 stocks, 100 trading days, 2018-01-01 to 2018-05-18.
+    ...
     """
     if n_tickers < 1 or n_days < 2 or not 0 <= signal < np.inf:
         raise ValueError("A market needs at least 1 ticker and 2 days, and a signal of 0 or more.")

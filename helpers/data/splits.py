@@ -1,64 +1,134 @@
-"""Keep splits from passing as returns: adjust for the known ones, and find the likely ones."""
+"""Tell an unrecorded split or change of unit from a real move, on the evidence of that day.
+
+News that halves a price brings a flood of trading and a wild day, and lands on any ratio.
+A split lands on a round ratio, and the day is like any other.
+"""
 
 import numpy as np
 import pandas as pd
 
-from helpers.panel import BAR
+from helpers.data.histories import Histories, Position
+from helpers.panel import PRICES, level_codes
 
-PLAIN_SPLIT = np.log(1.2)  # A ratio this large shows in one night's move.
-JUMP = 1.4  # A 3-for-2 split, less a good night. Real moves under this are too common to list.
-CALM_RANGE, QUIET_MONEY = 0.11, 4
+JUMP = 1.4  # A 3-for-2 split, less a good night. Real moves under this are too common to judge.
+LONGEST_HOLE = 21  # No feature or target spans a longer one.
+USUAL_DAYS = 21
+SPLITS = [5 / 4, 4 / 3, 3 / 2, 5 / 3, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50]
+UNITS = [100, 1000]  # Pence and pounds, or a price in thousands.
+LOG_RATIOS = np.log([*SPLITS, *UNITS])
+NEVER_REAL = 60
 
+# How far from a round ratio a jump may land, in the stock's median moves from close to open.
+ON_RATIO, NEAR_RATIO, LEAST_MOVE = 5, 8, 0.004
+# Excitement is 1 on an ordinary day. See `_excitement`.
+ORDINARY, LIVELY, FRANTIC = 3.0, 4.5, 6.0
+CALM_RANGE, UNSEEN_RANGE = 0.02, 0.06  # High over low, as a logarithm.
 
-def adjust(bars: pd.DataFrame) -> pd.DataFrame:
-    """Apply `adj_close` and `split`, where present, to bars sorted by (`date`, `ticker`).
-
-    Vendors give close and volume both raw, or both adjusted for splits. Either way their product
-    is the money traded, and dividing volume by the prices' factor preserves it.
-    """
-    stock, values = bars.index.codes[1], np.array([bars[name] for name in BAR])
-    factor, has_adjusted = np.ones(len(bars)), np.zeros(len(bars), bool)
-    if "adj_close" in bars:
-        adjusted, close = bars["adj_close"].to_numpy(), values[3]
-        has_adjusted = (np.bincount(stock, ~np.isnan(adjusted)) > 0)[stock]
-        # With no adjusted close the bar becomes NaN. A raw price would be a false jump.
-        factor[has_adjusted] = np.nan
-        np.divide(adjusted, close, out=factor, where=has_adjusted & (close > 0) & (adjusted > 0))
-    if "split" in bars:
-        ratio = bars["split"].to_numpy()
-        size = np.log(ratio, out=np.zeros(len(bars)), where=ratio > 0)
-        rows = np.isin(stock, stock[size != 0])
-        stock, size = stock[rows], pd.Series(size[rows])
-        logs = pd.DataFrame((values[[0, 3]][:, rows] * factor[rows]).T, columns=["open", "close"])
-        logs = np.log(logs.where(logs > 0))
-        before = logs["close"].groupby(stock).ffill().groupby(stock).shift()
-        after = logs["open"].fillna(logs["close"]).groupby(stock).bfill()
-        # Some files list splits that their prices already allow for. Is the drop still there?
-        evidence = (before - after - size / 2) * size
-        raw = (evidence.groupby(stock).transform("sum") > 0) & ~has_adjusted[rows]
-        due = size * (evidence > 0).where(size.abs() > PLAIN_SPLIT, raw)
-        later = due[::-1].groupby(stock[::-1]).cumsum()[::-1] - due
-        factor[rows] *= np.exp(-later.to_numpy())
-    values[:4] *= factor
-    values[4] /= factor
-    return pd.DataFrame(values.T, bars.index, BAR, copy=False)
+REAL, SPLIT, UNIT, UNKNOWN = "real", "split", "change of unit", "unknown"
 
 
 def suspected_splits(prices: pd.DataFrame) -> pd.Series:
-    """The previous close over the open, on the bars of clean prices where that looks like a split.
+    """Find the overnight jumps that don't look like real moves.
 
-    News that halves a price brings a wild day and a flood of trading. After a split the day's
-    range and the money traded are as usual.
+    Parameters
+    ----------
+    prices : bars by (`date`, `ticker`), sorted, with no missing or impossible values.
+
+    Returns
+    -------
+    The previous close over the open, on each bar where that is a split, a change of unit, or
+    beyond deciding. `clean_prices` keeps all three from becoming returns.
+
+    Examples
+    --------
+    >>> from helpers import simulate_market
+    >>> prices = simulate_market(n_tickers=1, n_days=60).prices
+    >>> prices.iloc[:30] *= [4, 4, 4, 4, 1 / 4]
+    >>> suspected_splits(prices).round().to_list()
+    [4.0]
     """
-    stock = prices.index.codes[1]
-    open_, high, low, close, volume = (prices[name].to_numpy() for name in BAR)
-    order = np.argsort(stock, kind="stable")
-    previous = np.empty_like(order)
-    previous[order] = np.roll(order, 1)
-    ratio = close[previous] / open_
-    at = np.flatnonzero((ratio > JUMP) | (ratio < 1 / JUMP))
-    at = at[(stock[at] == stock[previous[at]]) & (previous[at] < at)]
-    calm = np.log(high[at] / low[at]) < np.maximum(CALM_RANGE, np.abs(np.log(ratio[at])) / 7)
-    quiet = close[at] * volume[at] <= QUIET_MONEY * close[previous[at]] * volume[previous[at]]
-    at = at[calm & quiet]
-    return pd.Series(ratio[at], prices.index[at], name="ratio")
+    _, stock = level_codes(prices, "ticker", "prices")
+    jumps = judge_jumps(prices, Histories(stock))
+    return jumps.loc[jumps["verdict"] != REAL, "ratio"]
+
+
+def nearest_split(drop: np.ndarray) -> np.ndarray:
+    """The logarithm of the round ratio nearest to each fall in the log price."""
+    nearest = np.abs(np.abs(drop)[..., None] - LOG_RATIOS).argmin(axis=-1)
+    return np.sign(drop) * LOG_RATIOS[nearest]
+
+
+def judge_jumps(prices: pd.DataFrame, histories: Histories) -> pd.DataFrame:
+    """A row for each overnight jump: its `ratio`, the `verdict`, and its `row` in `prices`."""
+    bars = {name: column.to_numpy() for name, column in prices.items()}
+    bars.setdefault("open", bars["close"])
+    ratio = histories.previous(bars["close"]) / bars["open"]
+    rows = np.flatnonzero((ratio > JUMP) | (ratio < 1 / JUMP))
+    if len(rows):
+        _, day = level_codes(prices, "date", "prices")
+        rows = rows[[day[row] - day[histories.before(row, 1)[0]] <= LONGEST_HOLE for row in rows]]
+    verdicts = [_verdict(bars, ratio, row, histories.before(row, USUAL_DAYS)) for row in rows]
+    columns = {"ratio": ratio[rows], "verdict": pd.array(verdicts, "str"), "row": rows}
+    return pd.DataFrame(columns, prices.index[rows])
+
+
+def _verdict(
+    bars: dict[str, np.ndarray], ratio: np.ndarray, row: Position, recent: np.ndarray
+) -> str:
+    """Judge the jump on `row`, given the stock's `recent` rows."""
+    drop = np.log(ratio[row])
+    recovered = np.log(bars["close"][row] / bars["open"][row]) / drop
+    if recovered > 0.5:
+        return REAL  # Only the open was odd. A split would last to the close.
+
+    nights = np.abs(np.log(ratio[recent]))
+    usual_move = max(np.median(np.nan_to_num(nights)), LEAST_MOVE)
+    round_drop = nearest_split(drop)
+    miss = abs(drop - round_drop) / usual_move
+    if abs(drop) > np.log(NEVER_REAL):
+        return UNIT if abs(drop - round_drop) < np.log(1.25) else UNKNOWN
+    if "volume" not in bars or not np.median(bars["volume"][recent]):
+        return UNKNOWN if miss < NEAR_RATIO else REAL
+
+    excitement = _excitement(bars, row, recent)
+    if miss < ON_RATIO and excitement < ORDINARY:
+        return SPLIT
+    return UNKNOWN if excitement < (FRANTIC if miss < ON_RATIO else LIVELY) else REAL
+
+
+def _excitement(bars: dict[str, np.ndarray], row: Position, recent: np.ndarray) -> float:
+    """The day's trading as a multiple of the usual, raised if the day's range is wide too.
+
+    A split multiplies the shares traded, and a change of unit the money. News multiplies both.
+    """
+    close, volume = bars["close"], bars["volume"]
+    money = close[row] * volume[row] / np.median(close[recent] * volume[recent])
+    shares = volume[row] / np.median(volume[recent])
+    day_range = UNSEEN_RANGE
+    if "high" in bars and "low" in bars:
+        day_range = np.log(bars["high"][row] / bars["low"][row])
+    return min(money, shares) * np.sqrt(max(day_range / CALM_RANGE, 1))
+
+
+def remove_jumps(prices: pd.DataFrame, jumps: pd.DataFrame, histories: Histories) -> pd.DataFrame:
+    """Rescale each stock so that only its real jumps are left.
+
+    A split scales the earlier prices by its round ratio, and an unknown move by its whole size, to
+    the close. Money traded is kept. A change of unit converts the later prices back, and not the
+    volume, so that money traded stays in one unit.
+    """
+    earlier, later = np.zeros((2, len(prices)))
+    close = prices["close"].to_numpy()
+    for jump in jumps.itertuples():
+        if jump.verdict == SPLIT:
+            earlier[jump.row] = nearest_split(np.log(jump.ratio))
+        elif jump.verdict == UNIT:
+            later[jump.row] = nearest_split(np.log(jump.ratio))
+        elif jump.verdict == UNKNOWN:
+            (previous,) = histories.before(jump.row, 1)
+            earlier[jump.row] = np.log(close[previous] / close[jump.row])
+
+    shares = np.exp(histories.sum_of_later(earlier))
+    factor = np.exp(histories.sum_so_far(later)) / shares
+    scaled = {name: prices[name] * (factor if name in PRICES else shares) for name in prices}
+    return pd.DataFrame(scaled)

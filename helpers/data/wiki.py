@@ -2,7 +2,6 @@
 
 import hashlib
 import zipfile
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import pyarrow.parquet as pq
 from helpers.data.cache import replacing
 from helpers.data.download import fetch
 from helpers.data.reading.files import require_size
-from helpers.data.reading.prices import read_prices
+from helpers.data.reading.prices import read_with_notes
 from helpers.panel import BAR
 
 PRICES_URL = (
@@ -32,15 +31,23 @@ FIRST, LAST = date(2013, 1, 1), date(2017, 12, 31)
 TYPES = {"ticker": "string", "date": "date32"} | dict.fromkeys([*BAR, "adj_close"], "double")
 
 
-def wiki_prices(folder: Path) -> pd.DataFrame:
+def wiki_prices(folder: Path) -> tuple[pd.DataFrame, list[str]]:
     """Read the prices kept in `folder`, after fetching whatever it lacks, `sectors.csv` too."""
-    fetch(SECTORS_URL, folder / "sectors.csv", _check_sectors)
     copy = folder / f"prices_{FIRST.year}_{LAST.year}.parquet"
-    with suppress(FileNotFoundError, ValueError):
-        return read_prices(copy)
-    archive = folder.parent / "downloads" / "WIKI_PRICES.zip"
-    fetch(PRICES_URL, archive, lambda path: _convert(path, copy))
-    return read_prices(copy)
+    try:
+        prices, notes = read_with_notes(copy, None)
+    except (FileNotFoundError, ValueError):
+        archive = folder.parent / "downloads" / "WIKI_PRICES.zip"
+        fetch(PRICES_URL, archive, lambda path: _convert(path, copy))
+        prices, notes = read_with_notes(copy, None)
+
+    sectors = folder / "sectors.csv"
+    if not sectors.exists():  # One that is there may have been edited, and is the user's.
+        try:
+            fetch(SECTORS_URL, sectors, _check_sectors, retry=False)
+        except OSError as error:
+            notes.append(f"There are no sectors this time. {error}")
+    return prices, notes
 
 
 def _convert(archive: Path, copy: Path) -> None:

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,10 +14,24 @@ from helpers.data.home import home_folder
 
 
 def download_yahoo(tickers: str | Iterable[str], start: str | date, end: str | date) -> Path:
-    """Save a file per ticker, from `start` to `end` inclusive, and return their folder.
+    """Save daily bars from Yahoo, whose data is for personal use only. It needs yfinance.
 
     A ticker's new file replaces its old one, and other files stay. A warning names the tickers
-    that failed; if all did, that is an error. Yahoo's data is for personal use only.
+    that failed; if all did, that is an error.
+
+    Parameters
+    ----------
+    tickers : a list, or one string with spaces or commas between them.
+    start, end : the first and last date. Today's bar, by UTC, is left out: it may be unfinished.
+
+    Returns
+    -------
+    The folder, `yahoo/` in the home folder, to give to `choose_market`.
+
+    Examples
+    --------
+    >>> download_yahoo("KO XOM", "2021-03-01", "2021-03-19").name
+    'yahoo'
     """
     try:
         import yfinance
@@ -37,6 +51,8 @@ def download_yahoo(tickers: str | Iterable[str], start: str | date, end: str | d
     table = yfinance.download(
         wanted, start=f"{first:%Y-%m-%d}", end=f"{stop:%Y-%m-%d}", auto_adjust=False, timeout=30
     )
+    if table is not None and len(table):
+        table = table[table.index.date < datetime.now(UTC).date()]
     folder, failed = home_folder() / "yahoo", []
     for ticker in wanted:
         # yfinance swallows errors, rate limits included, and leaves the ticker out or empty.

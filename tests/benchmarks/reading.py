@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
@@ -84,6 +85,17 @@ def write_wiki(home):
     return size, digest.hexdigest()
 
 
+def pandas_loop(folder):
+    """The plain way to the same frame: read, adjust and sort, with no checks and no cleaning."""
+    start, frames = time.perf_counter(), {}
+    for file in sorted(folder.iterdir()):
+        frames[file.stem] = pd.read_csv(file, index_col="date", parse_dates=True)
+    prices = pd.concat(frames, names=["ticker"]).swaplevel().sort_index()
+    factor = prices.pop("adj close") / prices["close"]
+    prices.mul(factor, axis=0).assign(volume=prices["volume"] / factor)
+    print(f"The same files by a pandas.read_csv loop: {time.perf_counter() - start:.2f} s")
+
+
 def measure(label, source, home, prices_hash=""):
     hashes = [prices_hash, hashlib.sha256(SECTORS).hexdigest()]
     for run in ("first load", "later load"):
@@ -99,5 +111,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder, home = Path(scratch) / "prices", Path(scratch) / "home"
         measure(f"2,000 files, {write_folder(folder) / 1e9:.2f} GB", folder, home)
+        pandas_loop(folder)
         size, prices_hash = write_wiki(home)
         measure(f"WIKI layout, {size / 1e9:.2f} GB", "wiki", home, prices_hash)

@@ -3,15 +3,13 @@
 import os
 
 import numpy as np
-import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from places import PROJECT
-from vendor_files import BAR, CLEAN, DAY, HEADER, PLAIN, RAW, panel, scaled, text, write, write_zip
+from vendor_files import BAR, CLEAN, DAY, HEADER, PLAIN, RAW, panel, text, write, write_zip
 
-from helpers import choose_market, home_folder, load_market, read_prices, simulate_market
+from helpers import choose_market, home_folder, load_market, read_prices
 from helpers.data.reading import prices as reader
-from helpers.data.splits import suspected_splits
 
 
 @pytest.fixture
@@ -63,34 +61,6 @@ def test_a_market_with_no_sound_bar_says_why(tmp_path):
         load_market(write(tmp_path, {"A.csv": text(HEADER, f"{DAY},{BAR}", -PLAIN)}))
 
 
-def planted_share_found(prices, ratio):
-    day, stock = prices.index.codes
-    planted = scaled(prices, np.where(day < 100 + stock % 100, ratio, 1))
-    first = pd.Series(day).groupby(stock).transform("min")
-    splits = prices.index[(day == 100 + stock % 100) & (day > first)]
-    return splits.isin(suspected_splits(planted).index).mean()
-
-
-@pytest.mark.parametrize("ratio", [1.5, 2, 3, 20, 0.5, 0.1])
-def test_planted_splits_are_found(ratio):
-    prices = simulate_market(100, 250).prices
-    assert suspected_splits(prices).empty
-    assert planted_share_found(prices, ratio) > 0.95
-
-
-def test_a_crash_on_heavy_trading_is_not_a_split():
-    crash = PLAIN.mul(np.where(np.arange(15) < 5, 2, 1), axis=0)
-    crash.iloc[5, 4] *= 30
-    assert suspected_splits(panel(crash)).empty
-
-
-@pytest.mark.parametrize(("name", "alarms"), [("us_stocks", 7), ("sp500_wiki", 2)])
-def test_real_panels_raise_few_alarms(real_data, name, alarms):
-    market = load_market(real_data / name)
-    assert len(market.suspected_splits) == alarms
-    assert planted_share_found(market.prices, 2) > 0.97
-
-
 SECTOR_LAYOUTS = [
     ("ticker,name,lastsale,marketcap,ipoyear,sector,industry", '{},"Firm, Inc.",7.2,,,{},Other'),
     ("Symbol,Name,Last Sale,% Change,Volume,Sector,Industry", "{} ,Firm,$1.50,0.9%,204,{},Other"),
@@ -137,10 +107,11 @@ def test_the_cache_gives_the_same_frame_and_leaves_the_source_alone(folder, monk
         return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.rglob("*")}
 
     before, first = listing(), read_prices(folder)
-    monkeypatch.setattr(reader, "_read", None)
+    monkeypatch.setattr(reader, "data_files", None)
+    first.iloc[0, 0] += 0  # A frame is the caller's to change, wherever it came from.
     again = read_prices(folder)
     assert_frame_equal(again, first, check_exact=True)
-    again.iloc[0, 0] = 0  # A frame from the cache is the caller's to change.
+    again.iloc[0, 0] = 0
     assert_frame_equal(read_prices(folder), first, check_exact=True)
     assert listing() == before
 
@@ -175,3 +146,30 @@ def test_any_home_will_do_for_reading(folder, monkeypatch, place):
     for _ in range(2):
         assert_frame_equal(load_market(folder).prices, panel(tickers="AB"))
     assert load_market().simulated
+
+
+def test_prices_in_the_home_folder_load_every_time(home):
+    write(home, {"A.csv": CLEAN, "french/Mom.csv": ",Mom\n202001,1.5", "yahoo/daily_B.csv": CLEAN})
+    panel().rename(columns={"close": "prediction"}).to_parquet(home / "predictions.parquet")
+    choose_market(home)
+    market = load_market()
+    assert_frame_equal(market.prices, panel(tickers="A"))
+    assert "Passed over" not in repr(market)
+
+
+def test_sectors_beside_a_single_file_or_zip(folder):
+    write(folder, {"Sectors.csv": "ticker,sector\nA,Energy"})
+    for path in (folder / "A.csv", write_zip(folder / "all.zip", {"A.csv": CLEAN})):
+        assert load_market(path).sectors.to_dict() == {"A": "Energy"}
+
+
+def test_a_home_folder_of_format_1_opens_and_its_cache_is_not_believed(folder, home):
+    """Format 1 has a bare path in choice.txt, and a cache with five columns and no notes."""
+    (home / "choice.txt").write_bytes(str(folder).encode())
+    read_prices(folder)
+    (entry,) = home.rglob("*.npz")
+    with np.load(entry) as saved:
+        old = {name: saved[name] for name in ("dates", "tickers", "day", "stock")}
+        old |= {"bars": np.ones((5, len(saved["day"]))), "state": saved["state"]}
+    np.savez(entry, **old)
+    assert_frame_equal(load_market().prices, panel(tickers="AB"))

@@ -34,7 +34,7 @@ def test_a_constant_forecast_holds_nothing_and_earns_nothing(nb, n_stocks):
     assert (table["factor_quantile"] == 3).all()
     assert (nb.weights(table) == 0).all()
     assert np.allclose(nb.quintile_returns(table), 0)
-    assert (nb.alpha_and_beta(table, 1) == 0).all()
+    assert (nb.alpha_and_beta(table, 1, 252) == 0).all()
     assert nb.alphalens_ic(table).isna().all()
     assert nb.turnover(table, 1).isna().all()
 
@@ -65,7 +65,7 @@ def test_a_perfect_forecast_fills_the_quintiles_in_order(nb):
     assert (table.groupby(["date", "factor_quantile"]).size() == 2).all()
     assert (nb.quintile_returns(table).diff(axis=1).iloc[:, 1:] > 0).all(axis=None)
     assert np.allclose(nb.weights(table).abs().groupby("date").sum(), 1)
-    assert nb.alpha_and_beta(table, 1)["low"] > 0
+    assert nb.alpha_and_beta(table, 1, 252)["low"] > 0
 
 
 def test_a_missing_return_drops_its_own_row_and_moves_no_other_stock(nb):

@@ -4,6 +4,7 @@ import hashlib
 import io
 import sys
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -35,13 +36,23 @@ class Handler(BaseHTTPRequestHandler):
         moved = fault == "redirect" and not self.path.startswith("/moved")
         body = b"<html>Please sign in</html>" if fault == "page" else body
         body = server.wrong[kind] if fault == "wrong" else body
-        self.send_response(302 if moved else fault if isinstance(fault, int) else 200)
+        start = int(self.headers.get("Range", "=0-").split("=")[1].split("-")[0])
+        start = 0 if server.ignores_ranges else start
+        server.starts.append(start)
+        status = 302 if moved else fault if isinstance(fault, int) else 206 if start else 200
+        self.send_response(status)
         self.send_header("Location", f"/moved{self.path}")
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(body) - 1}/{len(body)}")
         if fault != "cut, with no length":
-            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Length", str(len(body) - start))
         self.end_headers()
         partial = fault in ("cut", "cut, with no length", "stall")
-        self.wfile.write(body[: len(body) // 2] if partial else body)
+        stop = len(body) // 2 if partial else len(body)
+        if server.breaks and kind == "wiki":
+            stop = server.breaks.pop(0)
+        with suppress(ConnectionError):  # A client that seeks hangs up on the first response.
+            self.wfile.write(body[start:stop])
         if fault == "stall":
             server.released.wait(30)
 
@@ -53,6 +64,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.faults = [], {}
+        server.starts, server.breaks, server.ignores_ranges = [], [], False
         server.released, server.barrier = threading.Event(), threading.Barrier(2, timeout=30)
         server.bodies = {
             "french": zipped("Mom.CSV", FRENCH),
@@ -66,6 +78,7 @@ def server(monkeypatch):
         }
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(download, "FIRST_WAIT", 0)
         monkeypatch.setattr(download, "FRENCH_URL", url)
         monkeypatch.setattr(wiki, "PRICES_URL", f"{url}/wiki")
         monkeypatch.setattr(wiki, "SECTORS_URL", f"{url}/sectors")

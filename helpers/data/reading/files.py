@@ -10,15 +10,26 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from pyarrow import ArrowException
+import pyarrow as pa
 from python_calamine import CalamineError
 
+from helpers.data.home import OWN_FILES, home_folder
+
 MAX_BYTES = 2_500_000_000  # Unpacked. The whole WIKI table fits.
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+COMPRESSED = (".gz", ".bz2", ".zst")
 UNREADABLE = (
-    ValueError, OSError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error,
-    ArrowException, CalamineError,
-)  # fmt: skip
-# Anything else is taken for data, so that a price file is never passed over in silence.
+    ValueError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    csv.Error,
+    zipfile.BadZipFile,
+    zlib.error,
+    pa.ArrowException,
+    CalamineError,
+)
+# Anything else is opened, so that a price file is never passed over in silence.
 STRAY = re.compile(
     r"(^|/)(\.(?!\.?/)|~\$|__MACOSX|(readme|licen[cs]e|notes|_SUCCESS)(\.\w+)?$)"
     r"|\.(md|pdf|docx|png|jpe?g|py|ipynb|log|ini|lnk)$|(^|/)thumbs\.db$",
@@ -31,47 +42,81 @@ class File(NamedTuple):
     size: int
     open: Callable[[], IO[bytes]]
 
+    @property
+    def stem(self) -> str:
+        """The name without its ending, and without `.gz` after that."""
+        compressed = self.name.suffix.lower() in COMPRESSED
+        return (self.name.with_suffix("") if compressed else self.name).stem
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.name.suffix.lower() in WORKBOOKS
+
+    @property
+    def holds_sectors(self) -> bool:
+        return self.stem.lower() == "sectors"
+
 
 def files_on_disk(path: Path) -> list[Path]:
-    """`path` itself, or the files at any depth below it that aren't strays."""
+    """`path` itself, or the files at any depth below it that aren't strays or our own."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}.")
     if not path.is_dir():
         return [path]
-    inside = (p for p in sorted(path.iterdir()) if not STRAY.search(p.name))
-    return [file for entry in inside for file in files_on_disk(entry)]
+    ours = OWN_FILES if path == home_folder() else ()
+    found = []
+    for entry in sorted(path.iterdir()):
+        if not STRAY.search(entry.name) and entry.name not in ours:
+            found += files_on_disk(entry)
+    return found
 
 
 @contextmanager
-def data_files(path: Path, sectors: bool = False) -> Iterator[list[File]]:
-    """The price files under `path`, or the sector files, with the members of zips among them."""
+def data_files(path: Path) -> Iterator[list[File]]:
+    """The files under `path`, with the members of zips among them."""
+    top = path if path.is_dir() else path.parent
     with ExitStack() as archives:
-        files = []
+        files: list[File] = []
         for file in files_on_disk(path):
-            name = PurePosixPath(
-                file.relative_to(path if path.is_dir() else path.parent).as_posix()
-            )
-            if name.suffix.lower() != ".zip":
-                files.append(File(name, file.stat().st_size, partial(_open_binary, file)))
-                continue
+            name = PurePosixPath(*file.parts[len(top.parts) :])
             with naming(name):
-                archive = archives.enter_context(zipfile.ZipFile(file))
-            for member in archive.infolist():
-                if not member.is_dir() and not STRAY.search(member.filename):
-                    inner = PurePosixPath(f"{name}/{member.filename}")
-                    files.append(File(inner, member.file_size, partial(archive.open, member)))
+                if name.suffix.lower() == ".zip":
+                    files += _members(archives.enter_context(zipfile.ZipFile(file)), name)
+                elif name.suffix.lower() in COMPRESSED:
+                    unpack = partial(pa.input_stream, file)
+                    files.append(File(name, _unpacked_size(unpack), unpack))
+                else:
+                    files.append(File(name, file.stat().st_size, partial(_open_binary, file)))
         with naming(path.name):
             require_size(sum(file.size for file in files))
-        yield [file for file in files if (file.name.stem.lower() == "sectors") == sectors]
+        yield files
+
+
+def _members(archive: zipfile.ZipFile, name: PurePosixPath) -> Iterator[File]:
+    for member in archive.infolist():
+        if not member.is_dir() and not STRAY.search(member.filename):
+            inner = PurePosixPath(f"{name}/{member.filename}")
+            yield File(inner, member.file_size, partial(archive.open, member))
+
+
+def _unpacked_size(unpack: Callable[[], IO[bytes]]) -> int:
+    """Unlike a zip, a compressed file doesn't state its size."""
+    size = 0
+    with unpack() as stream:
+        while block := stream.read(2**20):
+            size += len(block)
+            require_size(size)
+    return size
 
 
 def _open_binary(file: Path) -> IO[bytes]:
     return file.open("rb")
 
 
-def require_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"{size:,} bytes, unpacked, is over the limit of {MAX_BYTES:,}.")
+def require_size(size: int, limit: int | None = None) -> None:
+    limit = limit or MAX_BYTES
+    if size > limit:
+        raise ValueError(f"{size:,} bytes, unpacked, is over the limit of {limit:,}.")
 
 
 @contextmanager

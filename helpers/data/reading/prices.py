@@ -1,150 +1,175 @@
-"""Read daily bars from the files that people have."""
+"""Read daily bars from the files and frames that people have."""
 
-import re
-from collections.abc import Iterator
-from contextlib import nullcontext
-from pathlib import Path, PurePosixPath
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
+from joblib import cpu_count
 
+from helpers.data.adjust import adjust
 from helpers.data.cache import cached_prices
-from helpers.data.reading.cells import distinct_text, to_days, with_numbers
-from helpers.data.reading.columns import NUMBERS
-from helpers.data.reading.files import File, data_files, files_on_disk, naming
-from helpers.data.reading.tables import Blocks, read_tables
-from helpers.data.splits import adjust
-from helpers.panel import BAR
+from helpers.data.calendars import require_daily
+from helpers.data.reading.files import UNREADABLE, File, data_files, files_on_disk
+from helpers.data.reading.joining import join_parts
+from helpers.data.reading.layout import NotPrices
+from helpers.data.reading.names import Renames, checked_renames, simplify, unknown_names
+from helpers.data.reading.parts import Part, read_part
+from helpers.data.reading.tables import Table, frame_table, read_tables
+from helpers.panel import MIN_STOCKS
 
-DECORATED = re.compile(
-    r"(?:(?:DAILY_ADJUSTED|DAILY|HISTORICALDATA|WIKI|EOD|NASDAQ|NYSE|NYSEARCA|AMEX)[_-])?(.+?)"
-    r"(?:_\d+Y|[_ -](?:DATA|DAILY|PRICES|HISTORY|STOCK PRICE HISTORY|HISTORICAL[_ ]DATA))?"
-    r"(?: ?\(\d+\))?$"
-)
-Bars = dict[str, np.ndarray]
+Source: TypeAlias = str | Path | pd.DataFrame
+FRAME = "DataFrame"  # What reports and errors call a source that has no name.
+PASSED_OVER = "Passed over"
+THREADS = min(cpu_count(), 4)
 
 
-def read_prices(path: str | Path) -> pd.DataFrame:
-    """Read a file, a zip or a folder as `open high low close volume` by (`date`, `ticker`), sorted.
+class Skipped(NamedTuple):
+    """A table that gave no bars."""
 
-    Dates are the exchange's own. Prices are adjusted where the file allows, and volume is rescaled
-    so that close × volume is still the money traded. Bad bars stay in: `load_market` cleans.
-    data/README.md lists the formats. A file that can't be read is an error, never skipped.
+    source: str
+    reason: str
+    damaged: bool
+
+
+def read_prices(path: Source, columns: Renames | None = None) -> pd.DataFrame:
+    """Read daily bars, and apply the splits and dividends that they record.
+
+    Bad bars and unrecorded splits stay in: `load_market` deals with those. A file with no prices
+    is passed over, and named in a printed line. data/README.md lists the formats.
+
+    Parameters
+    ----------
+    path : a file, a zip, a folder or a DataFrame.
+    columns : your names for columns that aren't recognised, mapped to ours, or to None to ignore
+        them: `{"Kurs": "close"}`.
+
+    Returns
+    -------
+    Those of `open high low close volume` that the source has, by (`date`, `ticker`), sorted.
+    Volume is rescaled with the prices, so that close × volume is the money traded.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"Tag": ["2024-01-02"], "Kurs": ["1.234,5"], "Symbol": ["ACME"]})
+    >>> read_prices(table, columns={"Tag": "date", "Kurs": "close"})["close"].to_dict()
+    {(Timestamp('2024-01-02 00:00:00'), 'ACME'): 1234.5}
     """
-    path = Path(path).expanduser().resolve()
-    return cached_prices(path, files_on_disk(path), lambda: _read(path))
+    prices, notes = read_with_notes(path, columns)
+    for note in notes:
+        if note.startswith(PASSED_OVER):
+            print(note)
+    return prices
 
 
-def _read(path: Path) -> pd.DataFrame:
-    tickers: dict[str, int] = {}
-    owners: dict[str, tuple[str, bool]] = {}
-    parts, names, errors = [], [], []
-    with data_files(path) as files:
-        for file in files:
-            try:
-                for name, bars, found, stated in _tables(file):
-                    for ticker in found:
-                        owner, owner_stated = owners.setdefault(ticker, (name, stated))
-                        if ticker in tickers and not (stated and owner_stated):
-                            raise ValueError(
-                                f"{owner} and {name} both hold {ticker}, going by a file's name. "
-                                "Remove or rename one, or give both a ticker column."
-                            )
-                    codes = [tickers.setdefault(ticker, len(tickers)) for ticker in found]
-                    bars["stock"] = np.array(codes, "i4")[bars["stock"]]
-                    parts.append(bars)
-                    names.append(name)
-            except ValueError as error:
-                errors.append(str(error))
-    if len(errors) > 10:
-        errors[10:] = [f"There are {len(errors) - 10:,} more such files."]
-    if errors or not parts:
-        raise ValueError("\n".join(errors) or f"{path} holds no price files.")
-    bars = _joined(parts, names, list(tickers))
-    if len(gaps := np.diff(bars.index.levels[0])) >= 20 and np.median(gaps) > np.timedelta64(
-        5, "D"
-    ):
-        raise ValueError(f"{path.name}: these are weekly or monthly bars. Daily ones are needed.")
-    return adjust(bars)
+def read_with_notes(source: Source, columns: Renames | None) -> tuple[pd.DataFrame, list[str]]:
+    """The prices, and the report's lines on how they were read."""
+    renames = checked_renames(columns)
+    if isinstance(source, pd.DataFrame | pd.Series):
+        table = frame_table(pd.DataFrame(source))
+        return _assemble([_read_table(table, FRAME, FRAME, renames)], renames, FRAME)
+    path = Path(source).expanduser().resolve()
+    return cached_prices(path, files_on_disk(path), renames, partial(_read, path, renames))
 
 
-def _tables(file: File) -> Iterator[tuple[str, Bars, list[str], bool]]:
-    """Each table's name, its bars, its tickers, and whether the table itself states them."""
-    with naming(file.name):
-        for sheet, blocks in read_tables(file, ["date", *BAR]):
-            with naming(f"sheet {sheet}") if sheet else nullcontext():
-                table = _one_table(blocks)
-                stated = "ticker" in table.column_names
-                bars, tickers = _bars(table, None if stated else _ticker(file.name, sheet))
-            yield f"{file.name} {sheet}".strip(), bars, tickers, stated
+def _read(path: Path, renames: Renames) -> tuple[pd.DataFrame, list[str]]:
+    with data_files(path) as files, ThreadPoolExecutor(THREADS) as pool:
+        files = [file for file in files if not file.holds_sectors]
+        by_file = pool.map(partial(_read_file, renames=renames), files)
+        outcomes = [outcome for of_file in by_file for outcome in of_file]
+    return _assemble(outcomes, renames, path.name)
 
 
-def _one_table(blocks: Blocks) -> pa.Table:
-    tables = [with_numbers(block) for block in blocks]
-    if not sum(map(len, tables)):
-        raise ValueError("it has a header but no prices.")
-    return pa.concat_tables(tables, promote_options="default")
+def _read_file(file: File, renames: Renames) -> list[Part | Skipped]:
+    outcomes = []
+    try:
+        for table in read_tables(file):
+            source = f"{file.name}: sheet {table.sheet}" if table.sheet else str(file.name)
+            outcomes.append(_read_table(table, source, table.sheet or file.stem, renames))
+    except UNREADABLE as error:
+        outcomes.append(Skipped(str(file.name), str(error), damaged=True))
+    return outcomes
 
 
-def _ticker(name: PurePosixPath, sheet: str) -> str:
-    """The ticker in a file's or a sheet's name, less the vendor's decoration."""
-    if partition := re.search(r"(?i)(?:ticker|symbol)=([^/]+)/", str(name)):
-        return partition[1].upper()
-    stem = re.sub(r"_([A-Z]{2})_D\b", r".\1", (sheet or name.stem).strip().upper())  # Stooq's.
-    return DECORATED.sub(r"\1", stem, count=1).removesuffix(".US")
+def _read_table(table: Table, source: str, title: str, renames: Renames) -> Part | Skipped:
+    try:
+        return read_part(table, source, title, renames)
+    except NotPrices as reason:
+        return Skipped(source, str(reason), damaged=False)
+    except UNREADABLE as error:
+        return Skipped(source, str(error), damaged=True)
 
 
-def _bars(table: pa.Table, ticker: str | None) -> tuple[Bars, list[str]]:
-    bars = {
-        name: table[name].to_numpy() for name in [*NUMBERS, "row"] if name in table.column_names
-    }
-    if empty := [name for name in BAR if np.isnan(bars[name]).all()]:
-        raise ValueError(f"the {empty[0]} column has no values.")
-    tickers, stock = [ticker or ""], np.zeros(len(table), "i4")
-    if ticker is None:
-        text, stock = distinct_text(table["ticker"])
-        tickers = [name.upper().removesuffix(".US") for name in text.to_pylist()]
-    if "" in tickers:
-        raise ValueError(f"row {bars['row'][(stock == tickers.index('')).argmax()]} has no ticker.")
-    day, stamp = to_days(table)
-    if np.count_nonzero(np.bincount((day - day.min()).astype(int))) < len(pd.unique(stamp)):
-        stamps = pd.DataFrame({"stock": stock, "day": day, "stamp": stamp}).drop_duplicates()
-        if len(again := stamps.index[stamps.duplicated(["stock", "day"])]):
-            raise ValueError(
-                f"row {bars['row'][again[0]]} is a second time of day on {day[again[0]]}. "
-                "These look like intraday bars, and daily ones are needed."
-            )
-    return bars | {"day": day.astype("i4"), "stock": stock}, tickers
+def _assemble(
+    outcomes: list[Part | Skipped], renames: Renames, name: str
+) -> tuple[pd.DataFrame, list[str]]:
+    parts, skipped = _sort_out(outcomes)
+    damaged = [table for table in skipped if table.damaged]
+    if damaged or not parts:
+        raise ValueError("\n".join(_listing(damaged or skipped)) or f"{name} holds no price files.")
+    seen = {simplify(column) for part in parts for column in part.layout.names}
+    if absent := [theirs for theirs in renames if simplify(theirs) not in seen]:
+        raise ValueError(f"columns names {absent}, but {name} has no such column.")
+
+    notes = _column_notes(parts, renames)
+    changes = sum((part.changes for part in parts), Counter[str]())
+    notes += [f"{change}: {count:,}." for change, count in changes.items()]
+    notes += [f"{PASSED_OVER} {line}" for line in _listing(skipped)]
+
+    bars = join_parts(parts)
+    if "close" not in bars and "adj_close" not in bars:
+        raise ValueError(f"{name} has {' and '.join(bars)} for each stock, but no closes.")
+    require_daily(bars, name)
+    prices, adjustments = adjust(bars)
+    return prices, notes + adjustments
 
 
-def _joined(parts: list[Bars], names: list[str], tickers: list[str]) -> pd.DataFrame:
-    """Sort all the bars into one frame. A repeated bar counts once, and must agree."""
-    sizes = [len(part["row"]) for part in parts]
+def _sort_out(outcomes: list[Part | Skipped]) -> tuple[list[Part], list[Skipped]]:
+    """Unlabelled columns of numbers are closes, unless they are a small table among real bars."""
+    parts = [outcome for outcome in outcomes if isinstance(outcome, Part)]
+    skipped = [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
+    labelled = [part for part in parts if not part.layout.assumed and "close" in part.numbers]
+    stocks = {ticker for part in labelled for ticker in part.tickers}
+    kept = []
+    for part in parts:
+        is_main_table = len(part.tickers) >= max(len(stocks), MIN_STOCKS)
+        if part.layout.assumed and stocks and not is_main_table:
+            skipped.append(Skipped(part.source, "nothing says that it holds closes.", False))
+        else:
+            kept.append(part)
+    return kept, skipped
 
-    def column(name: str) -> np.ndarray:
-        pieces = zip(parts, sizes, strict=True)
-        return np.concatenate([p.pop(name) if name in p else np.full(n, np.nan) for p, n in pieces])
 
-    day, days = pd.factorize(column("day"), sort=True)
-    rank, symbols = pd.factorize(pd.Index(tickers), sort=True)
-    stock = rank[column("stock")]
-    key = day * len(symbols) + stock
-    order = np.argsort(key, kind="stable")
-    repeats = np.flatnonzero(np.diff(key[order]) == 0)
-    first, second, kept = order[repeats], order[repeats + 1], np.delete(order, repeats + 1)
-    dates, bars = days.astype("M8[D]"), {}
-    for name in [name for name in NUMBERS if any(name in part for part in parts)]:
-        values = column(name)
-        same = np.isclose(values[first], values[second], rtol=1e-9, atol=0, equal_nan=True)
-        if not same.all():
-            pair, rows = [first[same.argmin()], second[same.argmin()]], column("row")
-            files = np.searchsorted(np.cumsum(sizes), pair, side="right")
-            places = [f"{names[f]} (row {rows[i]})" for f, i in zip(files, pair, strict=True)]
-            raise ValueError(
-                f"{' and '.join(places)} are conflicting duplicates: they differ in {name} for "
-                f"{symbols[stock[pair[0]]]} on {dates[day[pair[0]]]}."
-            )
-        bars[name] = values[kept]
-    levels, codes = [dates.astype("M8[us]"), symbols], [day[kept], stock[kept]]
-    return pd.DataFrame(bars, pd.MultiIndex(levels, codes, names=["date", "ticker"]), copy=False)
+def _listing(tables: list[Skipped]) -> list[str]:
+    """A line for each reason, naming every table that has it."""
+    sources: dict[str, list[str]] = {}
+    for table in tables:
+        sources.setdefault(table.reason, []).append(table.source)
+    return [f"{', '.join(names)}: {reason}" for reason, names in sources.items()]
+
+
+def _column_notes(parts: list[Part], renames: Renames) -> list[str]:
+    """Which columns were used for what, in a line for each different header."""
+    headers = Counter(_describe(part, renames) for part in parts)
+    if len(headers) == 1:
+        return [f"Columns: {description}" for description in headers]
+    return [f"Columns in {count:,} table(s): {text}" for text, count in headers.most_common()]
+
+
+def _describe(part: Part, renames: Renames) -> str:
+    names, groups = part.layout.names, part.layout.groups
+    if "" not in groups:
+        fields = dict.fromkeys(
+            role for roles in groups.values() for role in roles if role != "date"
+        )
+        return f"the dates, and for each stock {', '.join(fields)}."
+    used = []
+    for role, position in groups[""].items():
+        name = names[position].strip()
+        role = role.removeprefix("signed_")
+        if role != "sector" and (role != "time" or position != groups[""]["date"]):
+            used.append(role if simplify(name) == simplify(role) else f"{role} from {name!r}")
+    unknown = ", ".join(repr(name.strip()) for name in unknown_names(names, renames))
+    return f"{', '.join(used)}." + (f" Not recognised: {unknown}." if unknown else "")

@@ -1,122 +1,193 @@
-"""Open CSV, TXT, Excel and Parquet files alike, as blocks of rows with known column names."""
+"""Open text, workbooks, Parquet, Feather and DataFrames alike: a few first rows, then blocks."""
 
-import ast
 import csv
 import io
-import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
-from typing import IO, TextIO
+from typing import IO, NamedTuple, TextIO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.dataset
 import pyarrow.parquet as pq
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook
 
-from helpers.data.reading.columns import Columns, find_columns
 from helpers.data.reading.files import File, require_size
 
 HEAD_ROWS, BLOCK_CHARACTERS = 50, 2**25
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-Blocks = Iterator[pa.Table]
+BYTES_A_BAR = 50  # About what one takes in memory.
+Wanted = dict[int, str]  # By position: "double" for a column of numbers, or else "string".
 
 
-def read_tables(file: File, needed: list[str]) -> Iterator[tuple[str, Blocks]]:
-    """Yield a file's tables, each with its sheet's name if there are several.
+class Block(NamedTuple):
+    """Some rows of a table. Text stays text: guessing types turns the ticker 0700 into 700."""
 
-    A block has a column per role found, and `row` as the user's editor counts. Text stays text:
-    guessing types turns the ticker 0700 into 700, and Hong Kong's midnight into the day before.
-    """
+    cells: dict[int, pa.ChunkedArray]  # By the column's position.
+    rows: np.ndarray  # The rows' numbers, as the user's editor counts.
+    separator: str
+
+
+class Table(NamedTuple):
+    sheet: str  # Empty unless the file has several.
+    head: list[list[str]]  # The first rows, among which is the header.
+    # The rows below the header, given its last row and the columns wanted. Call it once.
+    blocks: Callable[[int, Wanted], Iterator[Block]]
+
+
+def read_tables(file: File) -> Iterator[Table]:
+    """A file's tables. Read each before asking for the next."""
+    suffix = file.name.suffix.lower()
     with file.open() as stream:
-        if file.name.suffix.lower() in (".parquet", ".pq"):
-            yield "", _parquet_blocks(stream, needed)
-        elif file.name.suffix.lower() in WORKBOOKS:
-            sheets = dict(sheets_as_csv(stream, len(needed))) or {"": ""}
+        if suffix in (".parquet", ".pq"):
+            parquet = pq.ParquetFile(stream, page_checksum_verification=True)
+            require_size(parquet.metadata.num_rows * BYTES_A_BAR)
+            yield frame_table(parquet.read().to_pandas(date_as_object=False))
+        elif suffix in (".feather", ".arrow"):
+            feather = pa.dataset.IpcFileFormat().make_fragment(stream)
+            require_size(feather.count_rows() * BYTES_A_BAR)
+            yield frame_table(feather.to_table().to_pandas(date_as_object=False))
+        elif file.is_workbook:
+            sheets = dict(sheets_as_csv(stream)) or {"": ""}
             for name, sheet in sheets.items():
-                yield name if len(sheets) > 1 else "", _text_blocks(io.StringIO(sheet), needed)
+                yield _text_table(io.StringIO(sheet), name if len(sheets) > 1 else "")
         else:
             with io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as text:
-                yield "", _text_blocks(text, needed)
+                yield _text_table(text, "")
 
 
-def _text_blocks(text: TextIO, needed: list[str]) -> Blocks:
-    head = list(islice(text, HEAD_ROWS))
-    if not head:
-        raise ValueError("it is empty.")
-    separators = [max(",;\t|", key=line.count) for line in head]
-    rows = [next(csv.reader([h], delimiter=s), []) for h, s in zip(head, separators, strict=True)]
-    at, groups = find_columns(rows, needed)
-    separator, names = separators[at], [str(i) for i in range(len(rows[at]))]
-    used = sorted({str(i) for columns in groups.values() for i in columns.values()})
-    as_text = pa.csv.ConvertOptions(
-        column_types=dict.fromkeys(used, "string"), include_columns=used
-    )
-    ragged: list[pa.csv.InvalidRow] = []
+def storable(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with columns of mixed types as text, which is how a file would hold them."""
+    frame = frame.copy(deep=False)
+    for position in np.flatnonzero(frame.dtypes == "object"):
+        frame.isetitem(position, frame.iloc[:, position].astype("str"))
+    return frame
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """A frame as the table that `to_csv` would write, with its types kept."""
+    require_size(len(frame) * BYTES_A_BAR)
+    depth = frame.columns.nlevels
+    names = list(frame.columns) if depth > 1 else [(name,) for name in frame.columns]
+    columns = [column for _, column in frame.items()]
+    for level in reversed(range(frame.index.nlevels)):
+        values = frame.index.get_level_values(level)
+        counts_rows = values.name is None and values.dtype.kind in "iu"
+        if not counts_rows and values.name not in frame.columns:
+            names.insert(0, ("" if values.name is None else values.name, *[""] * (depth - 1)))
+            columns.insert(0, pd.Series(values))
+
+    def as_cells(column: pd.Series) -> pa.ChunkedArray:
+        cells = pa.array(storable(column.to_frame()).iloc[:, 0])
+        return pa.chunked_array(cells if isinstance(cells, pa.ChunkedArray) else [cells])
+
+    def blocks(header_row: int, wanted: Wanted) -> Iterator[Block]:
+        first = header_row + 1 - depth
+        cells = {at: as_cells(columns[at])[first:] for at in wanted}
+        yield Block(cells, np.arange(first, len(frame)) + 1, ",")
+
+    header = [[str(name[level]) for name in names] for level in range(depth)]
+    first_cells = [column.iloc[:HEAD_ROWS].astype("str").fillna("").to_list() for column in columns]
+    return Table("", header + [list(row) for row in zip(*first_cells, strict=True)], blocks)
+
+
+def _text_table(text: TextIO, sheet: str) -> Table:
+    lines = list(islice(text, HEAD_ROWS))
+    head = [next(csv.reader([line], delimiter=_separator(line)), []) for line in lines]
+    return Table(sheet, head, partial(_text_blocks, text, lines))
+
+
+def _separator(line: str) -> str:
+    """The commonest separator in a line. R puts spaces between quoted names."""
+    commonest = max(",;\t|", key=line.count)
+    return " " if commonest not in line and '" "' in line else commonest
+
+
+def _text_blocks(
+    text: TextIO, lines: list[str], header_row: int, wanted: Wanted
+) -> Iterator[Block]:
+    """Parse `lines` below the header, and then the rest of `text`."""
+    separator = _separator(lines[header_row])
+    width = len(next(csv.reader([lines[header_row]], delimiter=separator)))
+    rows_done, chunk = header_row + 1, "".join(lines[header_row + 1 :])
+    while chunk := chunk + text.read(BLOCK_CHARACTERS) + text.readline():
+        try:
+            table, ragged = _parse(chunk, separator, width, wanted)
+        except pa.ArrowInvalid:  # Numbers that aren't plain are left as text, for `numbers.py`.
+            table, ragged = _parse(chunk, separator, width, dict.fromkeys(wanted, "string"))
+        count = len(table) + len(ragged)
+        if '"' in chunk and count < chunk.count("\n"):
+            _require_closed_quotes(chunk, separator, width, rows_done + 1)
+        for row in ragged:
+            if row.text.strip(separator + ' \t"'):
+                raise ValueError(
+                    f"row {rows_done + row.number} has {row.actual_columns} fields, "
+                    f"but the header has {width}: {row.text[:80]!r}."
+                )
+        numbers = np.delete(np.arange(count), [row.number - 1 for row in ragged]) + rows_done + 1
+        yield Block(dict(zip(wanted, table.columns, strict=True)), numbers, separator)
+        rows_done, chunk = rows_done + count, ""
+
+
+def _parse(
+    chunk: str, separator: str, width: int, wanted: Wanted
+) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+    """The wanted columns, and the rows that have too few or too many fields."""
+    ragged = []
 
     def note(row: pa.csv.InvalidRow) -> str:
         ragged.append(row)
         return "skip"
 
-    parsing = pa.csv.ParseOptions(
-        delimiter=separator, ignore_empty_lines=False, invalid_row_handler=note
+    data = chunk.encode()
+    types = {str(at): kind for at, kind in wanted.items()}
+    names = [str(at) for at in range(width)]
+    table = pa.csv.read_csv(
+        pa.BufferReader(data),
+        pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+        pa.csv.ParseOptions(
+            delimiter=separator, ignore_empty_lines=False, invalid_row_handler=note
+        ),
+        pa.csv.ConvertOptions(column_types=types, include_columns=list(types)),
     )
-    done, block = at + 1, "".join(head[at + 1 :])
-    while block := block + text.read(BLOCK_CHARACTERS) + text.readline():
-        data = block.encode()
-        reading = pa.csv.ReadOptions(
-            use_threads=False, block_size=len(data) + 1, column_names=names
-        )
-        table = pa.csv.read_csv(pa.BufferReader(data), reading, parsing, as_text)
-        for row in ragged:
-            if row.text.strip(separator + ' \t"'):
-                raise ValueError(
-                    f"row {done + row.number} has {row.actual_columns} fields, "
-                    f"but the header has {len(names)}: {row.text[:80]!r}."
-                )
-        numbers = np.arange(len(table) + len(ragged)) + done + 1
-        kept = np.delete(numbers, [row.number - 1 for row in ragged])
-        for piece in _by_role(table, groups, kept):
-            yield piece.replace_schema_metadata({"separator": separator})
-        done, block = done + len(numbers), ""
-        ragged.clear()
+    return table, ragged
 
 
-def _parquet_blocks(stream: IO[bytes], needed: list[str]) -> Blocks:
-    file = pq.ParquetFile(stream, page_checksum_verification=True)
-    require_size(file.metadata.num_rows * 50)  # About what a bar takes in memory.
-    names = file.schema_arrow.names
-    rows = [names]
-    if any(name.startswith("('") for name in names):  # pandas' spelling of a two-level header.
-        pairs = {n: ast.literal_eval(n) if n.startswith("('") else ("", "") for n in names}
-        names = sorted(names, key=lambda name: all(pairs[name]))  # The dates go first.
-        rows = [[str(pairs[name][level]) for name in names] for level in (0, 1)]
-    _, groups = find_columns(rows, needed)
-    used = sorted({i for columns in groups.values() for i in columns.values()})
-    table = file.read([names[i] for i in used]).rename_columns([str(i) for i in used])
-    yield from _by_role(table, groups, np.arange(len(table)) + 1)
+def _require_closed_quotes(chunk: str, separator: str, width: int, first_row: int) -> None:
+    """A quoted cell may run over lines, but not over whole rows, which would vanish into it."""
+    opened_at, separators = None, 0
+    for number, line in enumerate(chunk.split("\n"), first_row):
+        unpaired = line.count('"') % 2 == 1
+        if opened_at is not None:
+            separators += line.count(separator)
+            if separators >= 2 * (width - 1):
+                raise ValueError(f"row {opened_at} opens a quote (\") and doesn't close it.")
+            opened_at = None if unpaired else opened_at
+        elif unpaired:
+            opened_at, separators = number, line.count(separator)
 
 
-def _by_role(table: pa.Table, groups: dict[str, Columns], rows: np.ndarray) -> Blocks:
-    for ticker, columns in groups.items():
-        named = {role: table[str(i)] for role, i in columns.items()} | {"row": rows}
-        yield pa.table(named | ({"ticker": pa.repeat(ticker, len(table))} if ticker else {}))
-
-
-def sheets_as_csv(stream: IO[bytes], width: int) -> Iterator[tuple[str, str]]:
-    """Write out each sheet that is wide enough to be more than a note."""
+def sheets_as_csv(stream: IO[bytes]) -> Iterator[tuple[str, str]]:
+    """Write out each sheet that is more than a one-column note."""
     if zipfile.is_zipfile(stream):
         require_size(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
     stream.seek(0)
-    book = CalamineWorkbook.from_filelike(stream)
+    try:
+        book = CalamineWorkbook.from_filelike(stream)
+    except CalamineError:
+        raise ValueError(
+            "it is damaged, or not a workbook. If it is CSV text under another name, "
+            "rename it to end in .csv."
+        ) from None
     for name in book.sheet_names:
-        with warnings.catch_warnings():  # Older versions lack the argument that would quiet this.
-            warnings.filterwarnings("ignore", "The default load_merged_cells")
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        rows = [[_spelt(cell) for cell in row] for row in cells]
-        if any(sum(map(bool, row)) > width // 2 for row in rows):
-            csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = [[_spelt(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+        if any(sum(map(bool, row)) > 1 for row in rows):
+            text = io.StringIO()
+            csv.writer(text, lineterminator="\n").writerows(rows)
             yield name, text.getvalue()
 
 

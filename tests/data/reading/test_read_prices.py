@@ -126,8 +126,7 @@ REFUSED = [
     (dated("2021-03-01 09:{i:02}"), "intraday"),
     (text(HEADER + ",Time", f"20210301,{BAR},09{{i:02}}00"), "intraday"),
     (dated(DAY, MONTHLY[:15]) + dated(DAY, MONTHLY[15:]).removeprefix(HEADER), "monthly"),
-    (text("Date,Open,High,Low,Close", DAY + ",{o},{h},{l},{c}"), "no volume column"),
-    (text(HEADER, DAY + ",{o},{h},{l},{c},"), "volume column has no values"),
+    (text("Date,Open,High,Low,Volume", DAY + ",{o},{h},{l},{v}"), "no close column"),
     (text(HEADER + ",Close", f"{DAY},{BAR},1"), "more than one column is named 'Close'"),
     ("Title\n\n" + CLEAN + "\n \n2021-03-22,1,1,1,12..5,1", "row 21 has '12..5' for close"),
     (CLEAN + "2021-03-22,1,inf,1,1,1", "row 17 has 'inf' for high"),
@@ -137,7 +136,7 @@ REFUSED = [
     (text(HEADER + ",Ticker", f"{DAY},{BAR},"), "row 2 has no ticker"),
     (HEADER, "no prices"),
     ("", "empty"),
-    ("<html>Exceeded the daily limit</html>", "no header row"),
+    ("<html>Exceeded the daily limit</html>", "no date or close column"),
     (CLEAN.encode("utf-16"), "UTF-8"),
 ]
 
@@ -250,7 +249,7 @@ def test_workbooks(tmp_path):
     assert_same(read_prices(path), panel(tickers="AB"))
 
     path = write_xlsx(tmp_path / "bad.xlsx", {"A": [header, *rows], "B": rows})
-    with pytest.raises(ValueError, match="bad.xlsx: sheet B: no header row"):
+    with pytest.raises(ValueError, match="bad.xlsx: sheet B: it has no header row"):
         read_prices(path)
 
 
@@ -270,11 +269,6 @@ def test_folders_and_zips_pass_over_strays(tmp_path):
 def test_an_unreadable_file_is_never_skipped(tmp_path, suffix):
     with pytest.raises(ValueError, match=f"B.{suffix}: "):
         read_prices(write(tmp_path, {"A.csv": CLEAN, f"B.{suffix}": b"\x89\0\xff"}))
-
-
-def test_every_bad_file_is_counted(tmp_path):
-    with pytest.raises(ValueError, match=r"(?s)00.csv: it is empty.*09.csv.*2 more such files"):
-        read_prices(write(tmp_path, {f"{i:02}.csv": "" for i in range(12)}))
 
 
 def test_nothing_to_read(tmp_path):
