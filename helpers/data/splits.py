@@ -13,13 +13,13 @@ from helpers.panel import PRICES, level_codes
 JUMP = 1.4  # A 3-for-2 split, less a good night. Real moves under this are too common to judge.
 LONGEST_HOLE = 21  # No feature or target spans a longer one.
 USUAL_DAYS = 21
-SPLITS = [5 / 4, 4 / 3, 3 / 2, 5 / 3, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50]
+SPLITS = [5 / 4, 4 / 3, 3 / 2, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50]
 UNITS = [100, 1000]  # Pence and pounds, or a price in thousands.
 LOG_RATIOS = np.log([*SPLITS, *UNITS])
 NEVER_REAL = 60
 
 # How far from a round ratio a jump may land, in the stock's median moves from close to open.
-ON_RATIO, NEAR_RATIO, LEAST_MOVE = 5, 8, 0.004
+ON_RATIO, LEAST_MOVE = 5, 0.004
 # Excitement is 1 on an ordinary day. See `_excitement`.
 ORDINARY, LIVELY, FRANTIC = 3.0, 4.5, 6.0
 CALM_RANGE, UNSEEN_RANGE = 0.02, 0.06  # High over low, as a logarithm.
@@ -88,7 +88,7 @@ def _verdict(
     if abs(drop) > np.log(NEVER_REAL):
         return UNIT if abs(drop - round_drop) < np.log(1.25) else UNKNOWN
     if "volume" not in bars or not np.median(bars["volume"][recent]):
-        return UNKNOWN if miss < NEAR_RATIO else REAL
+        return UNKNOWN if miss < ON_RATIO else REAL
 
     excitement = _excitement(bars, row, recent)
     if miss < ON_RATIO and excitement < ORDINARY:

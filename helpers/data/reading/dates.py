@@ -22,8 +22,9 @@ MONTH_FIRST, DAY_FIRST, YEAR_FIRST = (
 ORDERS = [MONTH_FIRST, DAY_FIRST, YEAR_FIRST]
 TIME_OF_DAY = r"([T ,]+\d\d?:\d\d.*|Z|[+-]\d\d:\d\d)$"
 UNIX_TIME = re.compile(r"\d{9,19}(\.0+)?|\d(\.\d+)?e\+?(09|9|1\d)", re.IGNORECASE)
-# Where midnight east of Greenwich falls in UTC. With no zone given, only the evening is suspect.
-EASTERN_MIDNIGHT = r"[T ]((1[3-9]|2\d):[03]0[:0.]* ?(Z|UTC|\+00:?00)|(1[89]|2\d):[03]0[:0.]*)$"
+# Where midnight east of Greenwich falls in UTC. In other zones, only the evening is suspect.
+EASTERN_MIDNIGHT = r"[T ]((1[3-9]|2\d):[03]0[:0.]* ?(Z|UTC|\+00:?00)|(1[89]|2\d):[03]0.*)$"
+AFTER_NOON = r"[T ](1[2-9]|2\d):\d\d"
 
 
 def read_dates(
@@ -49,8 +50,11 @@ def read_dates(
         moment += len(stamps) * distinct_text(times)[1].astype(np.int64)
     _require_one_time_a_day(days, moment, stock, rows)
 
-    suspect = pc.match_substring_regex(stamps, EASTERN_MIDNIGHT).to_numpy(zero_copy_only=False)
-    early = _is_a_day_early(days, suspect[stamp_of_row], stock)
+    def rows_matching(pattern: str) -> np.ndarray:
+        return np.array(pc.match_substring_regex(stamps, pattern))[stamp_of_row]
+
+    shifted = _has_shifted_week(days, rows_matching(EASTERN_MIDNIGHT), stock)
+    early = shifted & rows_matching(AFTER_NOON)  # London's midnight moves only in summer.
     return days + early.astype("m8[D]"), int(early.sum())
 
 
@@ -134,15 +138,16 @@ def _require_one_time_a_day(
         )
 
 
-def _is_a_day_early(days: np.ndarray, suspect: np.ndarray, stock: np.ndarray) -> np.ndarray:
-    """Monday's midnight in Frankfurt is 23:00 on Sunday in UTC.
+def _has_shifted_week(days: np.ndarray, suspect: np.ndarray, stock: np.ndarray) -> np.ndarray:
+    """For each row, whether its stock's week is a day early.
 
-    The hour alone can't tell that from a close in New York, but the weekdays can.
+    Monday's midnight in Frankfurt is 23:00 on Sunday in UTC. The hour alone can't tell that from
+    a close in New York, but the weekdays can.
     """
     weekday = weekdays(days)
     sundays = np.bincount(stock, suspect & (weekday == SUNDAY))
     fridays = np.bincount(stock, suspect & (weekday == FRIDAY))
-    return suspect & (sundays > 4 * fridays)[stock]
+    return (sundays > 4 * fridays)[stock]
 
 
 @lru_cache(maxsize=2**16)

@@ -52,7 +52,7 @@ def find_layout(head: list[Row], title: str, renames: Renames) -> Layout:
         if layout := _named_fields(head, at, renames):
             return layout
 
-    dated = [at for at, row in enumerate(head) if any(map(is_date, row[:4]))]
+    dated = [at for at, row in enumerate(head) if any(map(is_date, row[:4] + row[-1:]))]
     # The header is the fullest row above the first date, and of equals the nearest to it.
     candidates: Sequence[int] = range(dated[0])[::-1] if dated else range(len(head))
     candidates = [at for at in candidates if any(cell.strip() for cell in head[at])]
@@ -176,33 +176,46 @@ def _by_ticker(
 
 def _column_per_stock(head: list[Row], at: int, title: str, renames: Renames) -> Layout | None:
     """The layout, if row `at` names the dates and then stocks, each over a column of numbers."""
-    names = head[at]
-    named = {position: name.strip() for position, name in enumerate(names) if simplify(name)}
-    # Only a leading column can be the date: DAY and TIME are tickers too.
-    leading = find_roles(dict(list(named.items())[:1]), renames) | _unnamed_index(head, at)
-    if "date" not in leading:
-        return None
-    mentioned = {simplify(name) for name in renames}
-    stocks = {
-        position: name
-        for position, name in named.items()
-        if position > leading["date"] and simplify(name) not in mentioned
-    }
+    names, body = head[at], head[at + 1 :]
+    date_at = _date_column(head, at, renames)
     field = _field_in_title(title)
-    if not _could_be_stocks(stocks) or field not in (None, *BAR, "adj_close"):
+    if date_at is None or field not in (None, *BAR, "adj_close"):
+        return None
+    dates = [row[date_at] for row in body if date_at < len(row) and row[date_at].strip()]
+    if len(set(dates)) < 0.9 * len(dates):  # A long table, whose ticker column wasn't recognised.
         return None
 
-    values = _sample(head[at + 1 :], list(stocks))
-    filled = np.count_nonzero(~np.isnan(values))
-    if np.count_nonzero(np.isinf(values)) > filled / 20 or _looks_like_bars(values):
+    passed_over = {"", *map(simplify, renames)}
+    others = [
+        i for i, name in enumerate(names) if i != date_at and simplify(name) not in passed_over
+    ]
+    values = _sample(body, others)
+    is_text = np.isinf(values).sum(axis=0) > np.isfinite(values).sum(axis=0)
+    counts_rows = (values == values[:1] + np.arange(len(values))[:, None]).all(axis=0)
+    is_stock = ~is_text & ~(counts_rows & (len(values) > 5))
+    stocks = {i: names[i].strip() for i, wanted in zip(others, is_stock, strict=False) if wanted}
+    values = values[:, is_stock]
+    if not _could_be_stocks(stocks) or is_text.sum() > len(stocks) / 3 or _looks_like_bars(values):
         return None
+    filled = np.count_nonzero(~np.isnan(values))
     if np.count_nonzero(values < 0) > filled / 5:
         raise NotPrices("many of its values are negative, so they aren't prices. Returns won't do.")
     ((commonest, count),) = Counter(name.upper() for name in stocks.values()).most_common(1)
     if count > 1:
         raise ValueError(f"more than one column is named {commonest!r}.")
-    groups = {name: {"date": leading["date"], field or "close": i} for i, name in stocks.items()}
+    groups = {name: {"date": date_at, field or "close": i} for i, name in stocks.items()}
     return Layout(at, names, groups, assumed=field is None)
+
+
+def _date_column(head: list[Row], at: int, renames: Renames) -> int | None:
+    """DAY and TIME are tickers too, so the column must hold dates as well as be named for them."""
+    unnamed = _unnamed_index(head, at).get("date")
+    for position, name in enumerate(head[at]):
+        cells = [row[position] for row in head[at + 1 : at + 6] if position < len(row)]
+        leads = position == 0 or (unnamed is None and not any(map(simplify, head[at][:position])))
+        if "date" in meanings(name, renames) and (leads or any(map(is_date, cells))):
+            return position
+    return unnamed
 
 
 def _could_be_stocks(names: dict[int, str]) -> bool:

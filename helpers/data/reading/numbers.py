@@ -42,7 +42,9 @@ def read_numbers(columns: Columns, rows: np.ndarray, separator: str) -> dict[str
         at = wrong.any(axis=0).argmax()
         role = list(numbers)[wrong[:, at].argmax()]
         cell = str(columns[role][at])
-        raise ValueError(f"row {rows[at]} has {cell!r} for {role}: not a number.")
+        raise ValueError(
+            f"row {rows[at]} has {cell!r} for {role.removeprefix('signed_')}: not a number."
+        )
     return numbers
 
 

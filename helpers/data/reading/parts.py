@@ -1,6 +1,7 @@
 """Read one table's rows as bars, with their tickers."""
 
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from helpers.data.histories import Histories
 from helpers.data.reading.dates import read_dates
+from helpers.data.reading.files import naming
 from helpers.data.reading.layout import Layout, NotPrices, find_layout
 from helpers.data.reading.names import (
     NAMES,
@@ -90,7 +92,8 @@ def _read_cells(table: Table, layout: Layout, renames: Renames) -> pa.Table:
     pieces = []
     for block in table.blocks(layout.header_row, wanted):
         for ticker, roles in layout.groups.items():
-            piece = _one_group(block, roles)
+            with naming(ticker) if ticker else nullcontext():
+                piece = _one_group(block, roles)
             if ticker:
                 piece = piece.append_column("ticker", pa.repeat(ticker, len(piece)))
             if len(piece):

@@ -101,9 +101,11 @@ def _text_table(text: TextIO, sheet: str) -> Table:
 
 
 def _separator(line: str) -> str:
-    """The commonest separator in a line. R puts spaces between quoted names."""
-    commonest = max(",;\t|", key=line.count)
-    return " " if commonest not in line and '" "' in line else commonest
+    """The commonest separator in a line. Commas count for less, as numbers have them too."""
+    commonest = max(";\t|,", key=lambda mark: line.count(mark) * (1 if mark == "," else 3))
+    if commonest in line:
+        return commonest
+    return " " if '" "' in line else ","  # R puts spaces between quoted names.
 
 
 def _text_blocks(

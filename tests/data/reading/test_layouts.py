@@ -34,6 +34,8 @@ TABLES = {
     "an empty volume column": (CLOSES.assign(volume=float("nan")), CLOSES),
     "wide": (WIDE, CLOSES),
     "wide, dates in a column": (WIDE.reset_index(), CLOSES),
+    "wide, dates last": (WIDE.reset_index().iloc[:, ::-1], CLOSES),
+    "wide, with a count and remarks": (WIDE.assign(No=range(40), Remarks="checked"), CLOSES),
     "wide, unnamed dates": (WIDE.rename_axis(None), CLOSES),
     "wide, lower case": (WIDE.rename(columns=str.lower), CLOSES),
     "two levels": (PRICES.unstack(), PRICES),
@@ -68,6 +70,13 @@ def test_a_wide_file_for_each_field(tmp_path):
     assert_frame_equal(read_prices(tmp_path), TRADED)
     with pytest.raises(ValueError, match="volume for each stock, but no closes"):
         read_prices(tmp_path / "my_volumes.csv")
+
+
+def test_a_wide_file_with_decimal_commas_and_one_bad_cell(tmp_path):
+    saved = WIDE.to_csv(sep=";", decimal=",")
+    assert_frame_equal(read_prices(write(tmp_path, {"all.csv": saved})), CLOSES)
+    with pytest.raises(ValueError, match="all.csv: DAY: row 42 has 'x' for close"):
+        read_prices(write(tmp_path, {"all.csv": saved + "2018-03-01;x" + ";1" * 11}))
 
 
 def test_returns_are_not_taken_for_prices():
