@@ -3,7 +3,12 @@
 The work is done on wide frames, with a row per trading day and a column per ticker, so that
 `shift(5)` means five days of the market's calendar and never five rows of a file.
 
-To add a feature, compute it as such a frame in `build_features`, and add it to `features` there.
+To add a feature, compute a wide frame from `carried` (the closes, with short holes filled) and pass
+it through `on_rows`, in `build_features`:
+
+    features["near_high"] = on_rows(carried / carried.rolling(126).max())
+
+If it looks back more than `HISTORY` days, raise `HISTORY`.
 """
 
 from collections import defaultdict
@@ -24,6 +29,7 @@ HISTORY = 126  # The oldest price that a feature needs: the fifth lag of the 21-
 MAX_CARRY = 5  # The longest hole, in days, over which features use the last close.
 LIQUIDITY_DAYS = 21
 RETURN_DAYS = (1, 5, 10, 21, 42, 63)
+LAGGED_DAYS = (1, 5, 10, 21)  # The returns that also get lags.
 HORIZONS = (1, 5, 10, 21)
 LAGS = (1, 2, 3, 4, 5)
 WINSOR = 0.01
@@ -67,7 +73,8 @@ def build_features(
     ['target_1d', 'target_5d', 'target_10d', 'target_21d']
     """
     require_whole_number(universe, "universe", least=MIN_STOCKS)
-    bars = to_wide(clean_prices(prices)[0].drop(columns="open", errors="ignore"))
+    sound, _ = clean_prices(prices)
+    bars = to_wide(sound.drop(columns="open", errors="ignore"))  # No feature here uses opens.
     member = choose_universe(bars, universe)
 
     # From here on, only the stocks that are ever members matter.
@@ -86,7 +93,7 @@ def build_features(
     features = {name: on_rows(wide) for name, wide in indicators(bars, carried).items()}
     past = {days: mean_return(carried, days) for days in RETURN_DAYS}
     returns = {f"return_{days}d": on_rows(past[days]) for days in RETURN_DAYS}
-    for days in HORIZONS:
+    for days in LAGGED_DAYS:
         for lag in LAGS:
             returns[f"return_{days}d_lag{lag}"] = on_rows(past[days].shift(lag * days))
     features |= winsorise_by_date(returns, day)
@@ -110,11 +117,11 @@ def main_features(X: pd.DataFrame) -> pd.DataFrame:
 
     Examples
     --------
-    >>> X = pd.DataFrame(columns=["rsi", "return_5d", "return_5d_lag1", "year_2020", "month_2"])
+    >>> X = pd.DataFrame(columns=["rsi", "return_5d", "return_5d_lag1", "year_2020", "year_high"])
     >>> list(main_features(X))
-    ['rsi', 'return_5d', 'month_2']
+    ['rsi', 'return_5d', 'year_high']
     """
-    return X.loc[:, ~X.columns.str.contains(r"_lag\d|^year_")]
+    return X.loc[:, ~X.columns.str.contains(r"^return_\d+d_lag\d+$|^year_\d{4}$")]
 
 
 def next_open_returns(prices: pd.DataFrame, index: pd.MultiIndex, horizon: int = 1) -> pd.Series:
@@ -161,6 +168,7 @@ def choose_universe(bars: Bars, size: int) -> pd.DataFrame:
     close = bars["close"]
     in_long_hole = close.ffill(limit=MAX_CARRY).isna()
     day = np.arange(len(close), dtype=np.int32)[:, None]
+    # The first day after each stock's latest long hole, or after its listing.
     fresh_start = np.maximum.accumulate(in_long_hole.to_numpy() * (day + 1))
     eligible = close.notna() & (day - fresh_start >= HISTORY)
     eligible.loc[eligible.sum(axis=1) < MIN_STOCKS] = False
@@ -178,7 +186,8 @@ def choose_universe(bars: Bars, size: int) -> pd.DataFrame:
 def most_traded(money: pd.DataFrame, eligible: pd.DataFrame, size: int, days: int) -> pd.DataFrame:
     """True for each date's `size` most traded eligible stocks. Ties go to the earlier ticker.
 
-    This is the definition. `most_traded_quickly` gives the same in a tenth of the time.
+    This is the definition. `choose_universe` calls `most_traded_quickly`, which gives the same
+    sooner: to try another rule, change this function and call it there instead.
     """
     liquidity = money.rolling(days).sum().where(eligible)
     return liquidity.rank(axis=1, ascending=False, method="first") <= size
@@ -232,6 +241,7 @@ def winsorise_by_date(columns: dict[str, np.ndarray], day: np.ndarray) -> dict[s
     stocks_that_day = np.bincount(day)[day]
     values = np.array(list(columns.values()))
     # A run of dates with equally many stocks is a box of columns by dates by stocks.
+    # The box is a view, so clipping it changes `values`.
     run_starts = np.flatnonzero(np.diff(stocks_that_day)) + 1
     for start, stop in pairwise([0, *run_starts, len(day)]):
         box = values[:, start:stop].reshape(len(columns), -1, stocks_that_day[start], copy=False)

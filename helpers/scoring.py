@@ -31,7 +31,8 @@ def score_by_date(
 
     Parameters
     ----------
-    measure : a function of one date's forecasts and outcomes, two Series with no NaN.
+    measure : a function of one date's forecasts and outcomes, two Series with no NaN. Forecasts
+        may tie, or all be equal.
     predictions, actual : as for `daily_ic`.
 
     Returns
@@ -55,7 +56,9 @@ def score_by_date(
         pairs = pd.DataFrame({"forecast": forecast, "outcome": outcome}, predictions.index)
         by_date = pairs.dropna().groupby("date")
         scores.append({date: measure(rows["forecast"], rows["outcome"]) for date, rows in by_date})
-    return pd.DataFrame(scores, predictions.columns, dtype=float).T.reindex(dates)
+    table = pd.DataFrame(scores, predictions.columns, dtype=float).T.reindex(dates)
+    table.attrs["target"] = actual.name  # So that `summarize_mean` can check its horizon.
+    return table
 
 
 def daily_ic(predictions: pd.DataFrame | pd.Series, actual: pd.Series) -> pd.DataFrame:
@@ -85,7 +88,7 @@ def daily_ic(predictions: pd.DataFrame | pd.Series, actual: pd.Series) -> pd.Dat
     predictions = pd.DataFrame(predictions)
     forecasts, outcome = _matched(predictions, actual)
     ic = pd.DataFrame(rank_correlations(forecasts, outcome, day), dates, predictions.columns)
-    ic.attrs["target"] = actual.name  # So that summarize_ic can check its horizon.
+    ic.attrs["target"] = actual.name
     return ic
 
 
@@ -100,7 +103,8 @@ def summarize_mean(values: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFra
     Parameters
     ----------
     values : a row per date and a column per series: ICs, returns, losses. At least 3 × `horizon`.
-    horizon : the number of days that each value's outcome covers.
+    horizon : the number of days that each value's outcome covers. For scores, it is checked
+        against their target's name.
 
     Returns
     -------
@@ -115,6 +119,13 @@ def summarize_mean(values: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFra
     bp  0.03  0.11
     """
     require_whole_number(horizon, "horizon")
+    target = getattr(values, "attrs", {}).get("target")
+    days = label_span(target).covers
+    if days > horizon:
+        raise ValueError(
+            f"These scores are for {target}, whose outcomes overlap for {days} days, so "
+            f"horizon={horizon} would make the interval too narrow. Use horizon={days}."
+        )
     values = pd.DataFrame(values).sort_index()
     if values.index.nlevels > 1 or values.index.has_duplicates:
         raise ValueError("There must be one row per date, with no duplicates, as `daily_ic` gives.")
@@ -137,7 +148,7 @@ def summarize_mean(values: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFra
 
 
 def summarize_ic(ic: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFrame:
-    """`summarize_mean` for daily ICs, after checking `horizon` against the name of their target.
+    """The mean daily IC of each forecast, with the interval of `summarize_mean`.
 
     Parameters
     ----------
@@ -157,14 +168,6 @@ def summarize_ic(ic: pd.DataFrame | pd.Series, horizon: int) -> pd.DataFrame:
          dates  undefined
     rsi    369          5
     """
-    require_whole_number(horizon, "horizon")
-    target = getattr(ic, "attrs", {}).get("target")
-    days = label_span(target).covers
-    if days > horizon:
-        raise ValueError(
-            f"These scores are for {target}, whose outcomes overlap for {days} days, so "
-            f"horizon={horizon} would make the interval too narrow. Use horizon={days}."
-        )
     return summarize_mean(ic, horizon)
 
 

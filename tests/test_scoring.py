@@ -85,12 +85,15 @@ def test_a_horizon_shorter_than_the_target_is_refused():
     for scores in (
         ic,
         ic["a"],
+        score_by_date(rank_correlation, X["a"], y.rename("target_21d")),
         ic.fillna(0).tail(65),
         ic["a"] - ic["b"],
         pd.concat([ic.a, ic.b], axis=1),
     ):
         with pytest.raises(ValueError, match="horizon=21"):
             summarize_ic(scores, horizon=1)
+        with pytest.raises(ValueError, match="horizon=21"):
+            summarize_mean(scores, horizon=1)
     with pytest.raises(ValueError, match="horizon=21"):
         compare_ic(X, y.rename("target_21d"), horizon=1, baseline="a")
     with pytest.raises(ValueError, match="at least 63"):
