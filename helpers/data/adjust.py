@@ -9,13 +9,17 @@ import numpy as np
 import pandas as pd
 
 from helpers.data.histories import Histories
-from helpers.data.splits import nearest_split
+from helpers.data.splits import nearest_split, vouch_for
 from helpers.panel import BAR, PRICES, level_codes
 
 PLAIN_DROP = np.log(1.2)  # One this large shows in a single night's move.
 VOLUME_DAYS, VOLUME_NOISE = 21, 0.35  # How much log volume differs between adjoining months.
+RAW_VOLUME_ODDS = 1.0  # Log odds that raw prices come with raw volume.
 BENEFIT_OF_DOUBT = 2.0  # Log odds that a listed event is still in the prices.
-OTHERS_AT_MOST = 4.0  # Log odds that the other stocks can add. Files may be of several vendors.
+PROOF_NEEDED = 3.0  # The same against it, where the header suggests adjusted prices.
+INCLUDED_DIVIDENDS = "dividends"
+# The log odds that other stocks can add. There is a limit, as files may be of several vendors.
+OTHERS_ON_PRICES, OTHERS_ON_VOLUME = 8.0, 4.0
 ROUNDING = 2e-4  # Of a stated return.
 
 Columns = dict[str, np.ndarray]
@@ -53,19 +57,27 @@ def adjust(bars: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     prices = {name: columns[name] for name in BAR if name in columns}
     report = Report(stock)
 
-    if len(columns) > len(prices):
-        histories = Histories(stock)
-        with np.errstate(divide="ignore", invalid="ignore"):  # Bad bars are for cleaning to find.
-            factor = _price_factor(columns, histories, report)
-            prices = _rescale(prices, factor, histories, report)
-            if "delisting_return" in columns:
-                _delist(prices, columns["delisting_return"], histories, report)
-    untouched = len(columns) == len(prices)  # Then the arrays are still those of `bars`.
-    return pd.DataFrame(prices, bars.index, copy=untouched), report.lines()
+    if len(columns) == len(prices):
+        return pd.DataFrame(prices, bars.index), report.lines()
+
+    histories = Histories(stock)
+    with np.errstate(divide="ignore", invalid="ignore"):  # Bad bars are for cleaning to find.
+        factor, stated = _price_factor(columns, histories, report)
+        prices = _rescale(prices, factor, histories, report)
+        delisted = _delist(prices, columns, histories, report)
+    adjusted = pd.DataFrame(prices, bars.index, copy=False)
+    stated[delisted] = True
+    vouch_for(adjusted, stated, histories)
+    return adjusted, report.lines()
 
 
-def _price_factor(columns: Columns, histories: Histories, report: Report) -> np.ndarray:
-    """What to multiply each row's prices by. An adjusted close outranks every other record."""
+def _price_factor(
+    columns: Columns, histories: Histories, report: Report
+) -> tuple[np.ndarray, np.ndarray]:
+    """What to multiply each row's prices by, and the rows whose move the source accounts for.
+
+    An adjusted close outranks every other record.
+    """
     stock, close = histories.stock, _positive(columns["close"])
     factor, has_adjusted = np.ones(len(close)), np.zeros(len(close), dtype=bool)
     if "adj_close" in columns:
@@ -73,8 +85,9 @@ def _price_factor(columns: Columns, histories: Histories, report: Report) -> np.
         # With no adjusted close the bar becomes NaN. A raw price would be a false jump.
         factor = np.where(has_adjusted, _positive(columns["adj_close"]) / close, 1)
         report.applied("their adjusted close, for splits and any dividends in it", has_adjusted)
+    accounted = np.zeros(len(close), dtype=bool)
     if has_adjusted.all():
-        return factor
+        return factor, accounted
 
     previous_close = histories.last_known(close)
     open_ = columns.get("open", close)
@@ -83,7 +96,11 @@ def _price_factor(columns: Columns, histories: Histories, report: Report) -> np.
     for record, listed in _listed_drops(columns, histories).items():
         listed = np.where(np.isfinite(listed) & ~has_adjusted, listed, 0)
         listed = _on_next_priced_row(listed, close, histories)
-        due = listed * _shows_in_prices(listed, fall - drop, stock)
+        # Some write a split as old shares for new.
+        upside_down = (np.abs(listed) > PLAIN_DROP) & ((fall - drop) / listed < -0.5)
+        listed[upside_down] *= -1
+        needed = PROOF_NEEDED if record == INCLUDED_DIVIDENDS else -BENEFIT_OF_DOUBT
+        due = listed * _shows_in_prices(listed, fall - drop, stock, needed)
         drop += due
         report.applied(f"their {record}", due != 0)
         if left := np.count_nonzero(listed) - np.count_nonzero(due):
@@ -99,22 +116,33 @@ def _price_factor(columns: Columns, histories: Histories, report: Report) -> np.
     else:
         drop[paid] += beyond[paid]
         report.applied("their stated returns, which include dividends", paid)
-    return factor * np.exp(-histories.sum_of_later(drop))
+        # Returns that never differ from the prices may have been worked out from them.
+        accounted = comparable & paid.any()
+    for name in columns.keys() & {"divisor", "multiplier"}:
+        accounted |= (columns[name] > 0) & ~has_adjusted
+    return factor * np.exp(-histories.sum_of_later(drop)), accounted
 
 
 def _listed_drops(columns: Columns, histories: Histories) -> Columns:
     """The drop on each row, by kind of record. Splits come first, as they would hide a dividend."""
     drops = {}
-    if "multiplier" in columns or "divisor" in columns:
-        multiplier = columns["multiplier"] if "multiplier" in columns else 1 / columns["divisor"]
-        level = np.log(np.where(np.isfinite(multiplier), _positive(multiplier), np.nan))
-        drops["changes of price factor"] = level - histories.last_known(level)
-    elif "split" in columns:
+    if "divisor" in columns:
+        level = np.log(_positive(columns["divisor"]))
+        drops["changes of price divisor"] = histories.last_known(level) - level
+    elif "split" in columns and "multiplier" not in columns:
         drops["listed splits"] = np.log(columns["split"])
-    if "dividend" in columns:
-        close = _positive(columns["close"])
-        price = np.where(np.isnan(close), histories.last_known(close), close)
-        drops["listed dividends"] = np.log1p(_positive(columns["dividend"]) / price)
+    if "multiplier" in columns:  # It has the dividends in it.
+        level = np.log(_positive(columns["multiplier"]))
+        return drops | {"changes of price factor": level - histories.last_known(level)}
+
+    close = _positive(columns["close"])
+    for name, record in (
+        ("dividend", "listed dividends"),
+        ("included_dividend", INCLUDED_DIVIDENDS),
+    ):
+        if name in columns:
+            price = np.where(np.isnan(close), histories.last_known(close), close)
+            drops[record] = np.log1p(_positive(columns[name]) / price)
     return drops
 
 
@@ -128,7 +156,9 @@ def _on_next_priced_row(drop: np.ndarray, close: np.ndarray, histories: Historie
     return drop
 
 
-def _shows_in_prices(drop: np.ndarray, fall: np.ndarray, stock: np.ndarray) -> np.ndarray:
+def _shows_in_prices(
+    drop: np.ndarray, fall: np.ndarray, stock: np.ndarray, odds_needed: float
+) -> np.ndarray:
     """Whether the price fell by each listed drop, rather than by nothing."""
     if not drop.any() or not np.isfinite(fall).any():
         return np.zeros(len(drop), dtype=bool)
@@ -136,7 +166,7 @@ def _shows_in_prices(drop: np.ndarray, fall: np.ndarray, stock: np.ndarray) -> n
     noise = max(1.5 * np.median(np.abs(fall[np.isfinite(fall)]), overwrite_input=True), 0.002)
     odds = _log_odds(np.nan_to_num(fall), drop, noise)
     # A small drop is lost in one night's noise, so the stock's other events decide.
-    by_stock = _pooled(odds.clip(-10, 10), stock) > -BENEFIT_OF_DOUBT
+    by_stock = _pooled(odds.clip(-10, 10), stock, OTHERS_ON_PRICES) > odds_needed
     return np.where(np.abs(drop) > PLAIN_DROP, odds > 0, by_stock)
 
 
@@ -145,10 +175,10 @@ def _log_odds(seen: np.ndarray, size: np.ndarray, noise: float) -> np.ndarray:
     return size * (seen - size / 2) / noise**2
 
 
-def _pooled(odds: np.ndarray, stock: np.ndarray) -> np.ndarray:
+def _pooled(odds: np.ndarray, stock: np.ndarray, limit: float) -> np.ndarray:
     """Each stock's evidence, with a limited say for the other stocks'."""
     own = np.bincount(stock, odds)
-    others = (own.sum() - own).clip(-OTHERS_AT_MOST, OTHERS_AT_MOST)
+    others = (own.sum() - own).clip(-limit, limit)
     return (own + others)[stock]
 
 
@@ -182,19 +212,21 @@ def _splits_already_in_volume(
         before = [_typical(volume[histories.before(row, VOLUME_DAYS)]) for row in rows]
         after = [_typical(volume[histories.onward(row, VOLUME_DAYS)]) for row in rows]
         rise = np.log(np.divide(after, before))
-        raw = (
-            _pooled(np.nan_to_num(_log_odds(rise, ratio, VOLUME_NOISE)), histories.stock[rows]) >= 0
-        )
+        odds = np.nan_to_num(_log_odds(rise, ratio, VOLUME_NOISE))
+        raw = _pooled(odds, histories.stock[rows], OTHERS_ON_VOLUME) > -RAW_VOLUME_ODDS
         done[rows[~raw]] = ratio[~raw]
     return done
 
 
-def _delist(
-    prices: Columns, final_return: np.ndarray, histories: Histories, report: Report
-) -> None:
-    """Make the return on delisting a move during the stock's last day, in place."""
-    close = _positive(prices["close"])
+def _delist(prices: Columns, columns: Columns, histories: Histories, report: Report) -> np.ndarray:
+    """Make each return on delisting a move during the stock's last day, in place. Give the rows."""
+    final_return = columns.get("delisting_return")
+    if final_return is None:  # CRSP's newer files give it as the return to a price of zero.
+        final_return = np.where(columns["close"] == 0, columns.get("total_return", np.nan), np.nan)
     rows = np.flatnonzero(final_return >= -1)  # Lower numbers are codes for a missing value.
+    if not len(rows):
+        return rows
+    close = _positive(prices["close"])
     has_bar = ~np.isnan(close[rows])
     start = np.where(has_bar, close[rows], histories.last_known(close)[rows])
     end = start * np.maximum(1 + final_return[rows], 1e-4)  # A price of zero would be a bad bar.
@@ -212,6 +244,7 @@ def _delist(
     for name, values in prices.items():
         values[rows] = last_bar[name]
     report.applied("their returns on delisting", rows)
+    return rows
 
 
 def _typical(values: np.ndarray) -> float:

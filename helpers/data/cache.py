@@ -1,6 +1,7 @@
 """Write files whole or not at all, and keep prices that were slow to read."""
 
 import hashlib
+import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -58,14 +59,16 @@ def cached_prices(
             levels, codes = [saved["dates"], saved["tickers"]], [saved["day"], saved["stock"]]
             index = pd.MultiIndex(levels, codes, names=["date", "ticker"])
             columns = {field: saved[field] for field in BAR if field in saved}
-            return pd.DataFrame(columns, index, copy=False), saved["notes"].tolist()
+            prices = pd.DataFrame(columns, index, copy=False)
+            prices.attrs = json.loads(str(saved["attrs"]))
+            return prices, saved["notes"].tolist()
 
     prices, notes = read()
     (dates, tickers), (day, stock) = prices.index.levels, prices.index.codes
     rows = {"dates": dates, "tickers": tickers.to_numpy(str), "day": day, "stock": stock}
     columns = {field: column.to_numpy() for field, column in prices.items()}
     with suppress(OSError), replacing(entry) as draft:  # A read-only home only costs time.
-        np.savez(draft, state=state, notes=notes, **rows, **columns)
+        np.savez(draft, state=state, notes=notes, attrs=json.dumps(prices.attrs), **rows, **columns)
     return prices, notes
 
 

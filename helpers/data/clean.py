@@ -8,11 +8,15 @@ import pandas as pd
 from helpers.data.adjust import adjust
 from helpers.data.calendars import SATURDAY, Calendar
 from helpers.data.histories import Histories
+from helpers.data.reading.lookalikes import (
+    ask_about_adjusted,
+    differs_from_close,
+    follows_close,
+    sounds_adjusted,
+)
 from helpers.data.reading.names import (
     NUMBERS,
-    ask_about_adjusted,
     find_roles,
-    sounds_adjusted,
     unknown_names,
 )
 from helpers.data.splits import REAL, UNKNOWN, judge_jumps, remove_jumps
@@ -117,11 +121,24 @@ def _standard_form(prices: pd.DataFrame) -> pd.DataFrame:
     if "close" not in roles:
         raise ValueError(f"prices has no close among its columns {names}. Try `load_market`.")
     if "adj_close" not in roles:
-        for name in filter(sounds_adjusted, unknown_names(names, {})):
-            raise ask_about_adjusted(name)
+        _require_no_adjusted_close(prices, roles["close"])
     prices = pd.concat({role: prices.iloc[:, at] for role, at in roles.items()}, axis=1)
     prices = prices.astype(float)
     return prices if set(roles) <= set(BAR) else adjust(prices)[0]
+
+
+def _require_no_adjusted_close(prices: pd.DataFrame, close_at: int) -> None:
+    numbers = prices.select_dtypes("number").rename(columns=str)
+    unknown = unknown_names(list(numbers), {})
+    if not unknown:
+        return
+    histories = Histories(level_codes(prices, "ticker", "prices")[1])
+    close = prices.iloc[:, close_at].to_numpy(float)
+    for name in unknown:
+        values = numbers[name].to_numpy(float)
+        by_value = follows_close(values, close, histories) and differs_from_close(values, close)
+        if by_value or sounds_adjusted(name):
+            raise ValueError(f"{ask_about_adjusted(name)} `load_market` takes a DataFrame.")
 
 
 def _usual_fields(prices: pd.DataFrame) -> pd.DataFrame:
@@ -187,13 +204,20 @@ def _padding(prices: pd.DataFrame, histories: Histories) -> np.ndarray:
     unchanged = close == histories.previous(close)
     if len(bars) == 1:
         # A day on which hardly any of several stocks moves is a holiday.
-        _, day = level_codes(prices, "date", "prices")
+        dates, day = level_codes(prices, "date", "prices")
         stocks, still = np.bincount(day), np.bincount(day, unchanged)
         holiday = (stocks >= 3) & (still >= 0.9 * stocks)
+        # So is a weekend, for a stock that hardly ever moves on one.
+        weekend = np.asarray(dates.day_of_week >= SATURDAY)[day]
+        weekends = np.bincount(histories.stock, weekend)
+        idle = np.bincount(histories.stock, weekend & unchanged) >= 0.9 * weekends.clip(4)
+        closed = holiday[day] | (weekend & idle[histories.stock])
+        if (unchanged & closed).any():  # First, so that these don't make a real day look stale.
+            return unchanged & closed
         stale = unchanged
         for _ in range(STALE_DAYS - 1):
             stale = unchanged & (histories.previous(stale) == 1)
-        return stale | (unchanged & holiday[day])
+        return stale
 
     rows = np.flatnonzero(unchanged)
     earlier = histories.previous_rows(rows)

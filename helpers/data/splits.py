@@ -24,6 +24,7 @@ ON_RATIO, LEAST_MOVE = 5, 0.004
 ORDINARY, LIVELY, FRANTIC = 3.0, 4.5, 6.0
 CALM_RANGE, UNSEEN_RANGE = 0.02, 0.06  # High over low, as a logarithm.
 
+VOUCHED = "real_moves"
 REAL, SPLIT, UNIT, UNKNOWN = "real", "split", "change of unit", "unknown"
 
 
@@ -52,6 +53,29 @@ def suspected_splits(prices: pd.DataFrame) -> pd.Series:
     return jumps.loc[jumps["verdict"] != REAL, "ratio"]
 
 
+def vouch_for(prices: pd.DataFrame, accounted: np.ndarray, histories: Histories) -> None:
+    """Note on `prices` the large moves among the `accounted` rows, which the source says are real.
+
+    The note travels in `attrs`, so that `build_features` leaves these moves alone too. If it is
+    lost, they are judged like any other. It is one string, since pandas copies `attrs` often.
+    """
+    if accounted.any():
+        with np.errstate(divide="ignore", invalid="ignore"):
+            close = prices["close"].to_numpy()
+            ratio = histories.last_known(close) / prices.get("open", prices["close"]).to_numpy()
+        moves = prices.index[accounted & _is_jump(ratio)]
+        if len(moves):
+            prices.attrs[VOUCHED] = "\n".join(map(_name_of_move, moves))
+
+
+def _name_of_move(row: tuple[pd.Timestamp, str]) -> str:
+    return f"{row[0]:%Y-%m-%d} {row[1]}"
+
+
+def _is_jump(ratio: np.ndarray) -> np.ndarray:
+    return (ratio > JUMP) | (ratio < 1 / JUMP)
+
+
 def nearest_split(drop: np.ndarray) -> np.ndarray:
     """The logarithm of the round ratio nearest to each fall in the log price."""
     nearest = np.abs(np.abs(drop)[..., None] - LOG_RATIOS).argmin(axis=-1)
@@ -63,11 +87,17 @@ def judge_jumps(prices: pd.DataFrame, histories: Histories) -> pd.DataFrame:
     bars = {name: column.to_numpy() for name, column in prices.items()}
     bars.setdefault("open", bars["close"])
     ratio = histories.previous(bars["close"]) / bars["open"]
-    rows = np.flatnonzero((ratio > JUMP) | (ratio < 1 / JUMP))
+    rows = np.flatnonzero(_is_jump(ratio))
     if len(rows):
         _, day = level_codes(prices, "date", "prices")
         rows = rows[[day[row] - day[histories.before(row, 1)[0]] <= LONGEST_HOLE for row in rows]]
-    verdicts = [_verdict(bars, ratio, row, histories.before(row, USUAL_DAYS)) for row in rows]
+    vouched = set(prices.attrs.get(VOUCHED, "").split("\n"))
+    verdicts = []
+    for row, label in zip(rows, prices.index[rows], strict=True):
+        if _name_of_move(label) in vouched:
+            verdicts.append(REAL)
+        else:
+            verdicts.append(_verdict(bars, ratio, row, histories.before(row, USUAL_DAYS)))
     columns = {"ratio": ratio[rows], "verdict": pd.array(verdicts, "str"), "row": rows}
     return pd.DataFrame(columns, prices.index[rows])
 
@@ -130,5 +160,6 @@ def remove_jumps(prices: pd.DataFrame, jumps: pd.DataFrame, histories: Histories
 
     shares = np.exp(histories.sum_of_later(earlier))
     factor = np.exp(histories.sum_so_far(later)) / shares
-    scaled = {name: prices[name] * (factor if name in PRICES else shares) for name in prices}
-    return pd.DataFrame(scaled)
+    return prices.assign(
+        **{name: prices[name] * (factor if name in PRICES else shares) for name in prices}
+    )

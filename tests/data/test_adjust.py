@@ -123,3 +123,56 @@ def test_crsp(tmp_path):
     assert_allclose(earned["NEW.10002"].dropna(), [0.05, -0.6])
     assert_allclose(earned["ZED"].dropna(), [-0.5])
     assert market.set_aside.empty
+
+
+@pytest.mark.parametrize("loss", [-0.3, -0.5, -0.9999])
+@pytest.mark.parametrize("kind", ["DLRET", "price of zero", "stated crash"])
+def test_a_loss_that_crsp_states_reaches_the_target(tmp_path, loss, kind):
+    """With no opens and no rush of trading, the day's evidence alone would call it a split."""
+    table = TRUE[["close", "volume"]].set_axis(["PRC", "VOL"], axis=1)
+    table = table.assign(RET=returns(TRUE).stack(), CFACPR=1.0, DLRET=np.nan)
+    table = table[(TRUE.index.codes[1] > 0) | (DAY <= 300)]
+    before, last = ((day, "SIM_001") for day in TRUE.index.levels[0][[299, 300]])
+    if kind == "DLRET":
+        table.loc[last, ["PRC", "RET", "DLRET"]] = np.nan, np.nan, loss
+    else:
+        price = 0 if kind == "price of zero" else (1 + loss) * table.loc[before, "PRC"]
+        table.loc[last, ["PRC", "RET"]] = price, loss
+    table.to_csv(tmp_path / "crsp.csv")
+    for _ in ("read", "cached"):
+        _, y = build_features(load_market(tmp_path / "crsp.csv").prices)
+        assert y.loc[before, "target_1d"] == pytest.approx(loss)
+
+
+def test_one_yfinance_history_is_not_adjusted_again():
+    _, cash = with_dividends()
+    table = TRUE.assign(Dividends=0.005 * TRUE["close"] * (cash > 0), **{"Stock Splits": 0.0})
+    for _, one_stock in table.groupby("ticker"):
+        assert_allclose(read_prices(one_stock)["close"], one_stock["close"])
+    prices, cash = with_dividends()
+    raw = read_prices(prices.assign(Dividends=cash, **{"Stock Splits": 0.0}))
+    assert_allclose(returns(raw), returns(TRUE), atol=1e-12)
+
+
+def test_compustats_two_factors():
+    prices, cash = with_dividends()
+    table = scaled(prices, SPLIT).assign(ajexdi=SPLIT, trfd=TRUE["close"] / prices["close"])
+    found = read_prices(table.assign(divd=cash))
+    assert_allclose(returns(found), returns(TRUE), atol=1e-12)
+
+
+@pytest.mark.parametrize("ratio", [0.8, "4:5"])
+def test_a_split_written_as_old_for_new(ratio):
+    true = TRUE.xs("SIM_001", level="ticker", drop_level=False)
+    day = np.arange(len(true))
+    splits = pd.Series(ratio, true.index).where(day == 50)
+    table = scaled(true, np.where(day < 50, 1.25, 1)).assign(Split=splits)
+    assert_frame_equal(read_prices(table), true)
+
+
+@pytest.mark.parametrize("level", [1, 3])
+@pytest.mark.parametrize("read", [read_prices, build_features])
+def test_an_unknown_adjusted_close_that_differs_on_few_rows(level, read):
+    table = TRUE.assign(Mine=level * TRUE["close"] * np.where(DAY > 495, 1.03, 1))
+    with pytest.raises(ValueError, match="'Mine' looks like an adjusted close"):
+        read(table)

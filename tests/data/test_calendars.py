@@ -118,3 +118,26 @@ def test_an_unchanged_price_on_a_day_with_trading_is_kept():
     prices = STOCKS.copy()
     prices.loc[(slice(None), "SIM_001"), PRICES] = 7.0
     assert np.array_equal(clean_prices(prices)[0], prices)
+
+
+def test_coins_on_two_clocks_are_refused():
+    table = coins(4).reset_index()
+    in_utc = table["date"].dt.tz_localize("Europe/Berlin").dt.tz_convert("UTC").astype(str)
+    assert len(read_prices(table.assign(date=in_utc))) == len(table)
+    mixed = in_utc.where(table["ticker"] == "SIM_001-USD", table["date"].astype(str))
+    with pytest.raises(ValueError, match="SIM_001-USD trade every day and are stamped late"):
+        read_prices(table.assign(date=mixed))
+
+
+def test_swapped_days_and_months_show_in_the_order_of_a_coins_rows():
+    table = coins(2).reset_index()
+    dates = table["date"]
+    swapped = dates.dt.strftime("%Y-%d-%m").where(dates.dt.day <= 12, dates.astype(str))
+    with pytest.raises(ValueError, match="swapped day and month"):
+        read_prices(table.assign(date=swapped))
+
+
+def test_closes_filled_forward_beside_coins_lose_their_weekends():
+    wide = pd.concat([WIDE["close"], coins(8)["close"].unstack()], axis=1, sort=True).ffill()
+    market = load_market(wide.loc[: DATES[-1]])
+    assert market.prices.index.unique("date").equals(WIDE.index)

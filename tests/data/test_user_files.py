@@ -42,7 +42,7 @@ READ = {
 }
 REFUSED = {
     "containers/VLM.xls": "not a workbook",
-    "half-converted-dates": "swaps day and month",
+    "half-converted-dates": "2021-01-03 in row 2 should be 2021-03-01",
     "high-below-low": "the high is below the low",
     "no-header": "no header row",
     "no-ticker-in-name": "Rename it after the ticker",

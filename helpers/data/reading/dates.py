@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,20 +28,34 @@ EASTERN_MIDNIGHT = r"[T ]((1[3-9]|2\d):[03]0[:0.]* ?(Z|UTC|\+00:?00)|(1[89]|2\d)
 AFTER_NOON = r"[T ](1[2-9]|2\d):\d\d"
 
 
+class Dates(NamedTuple):
+    days: np.ndarray  # Each row's trading day.
+    moved: int = 0  # How many of those are the day after the date written.
+    unsure_stocks: tuple[int, ...] = ()  # Those that may be a day early, with no weekend to tell.
+
+
 def read_dates(
-    dates: pa.ChunkedArray, times: pa.ChunkedArray | None, stock: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """Each row's trading day, and how many of those are the day after the date written.
+    cells: pa.ChunkedArray, times: pa.ChunkedArray | None, stock: np.ndarray, rows: np.ndarray
+) -> Dates:
+    """`stock` numbers the rows' tickers, and `rows` is for messages."""
+    dates = _plain_dates(cells) if times is None else None
+    dates = dates or _any_dates(cells, times, stock, rows)
+    _require_days_and_months_in_place(dates.days, stock, rows)
+    return dates
 
-    `stock` numbers the rows' tickers, and `rows` is for messages.
-    """
-    if times is None and re.fullmatch(r"\d{4}-\d\d-\d\d", str(dates[0])):
+
+def _plain_dates(cells: pa.ChunkedArray) -> Dates | None:
+    """The quick way, for a column that is all YYYY-MM-DD."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", str(cells[0])) and not cells.null_count:
         with suppress(pa.ArrowInvalid):
-            days = dates.cast("date32")
-            if not days.null_count:
-                return days.to_numpy(), 0
+            return Dates(cells.cast("date32").to_numpy())
+    return None
 
-    stamps, stamp_of_row = distinct_text(dates)
+
+def _any_dates(
+    cells: pa.ChunkedArray, times: pa.ChunkedArray | None, stock: np.ndarray, rows: np.ndarray
+) -> Dates:
+    stamps, stamp_of_row = distinct_text(cells)
     if UNIX_TIME.fullmatch(str(stamps[0])):
         stamps = pa.array([_from_unix_time(text) for text in stamps.to_pylist()])
     days = _distinct_days(stamps, stamp_of_row, rows)[stamp_of_row]
@@ -53,9 +68,15 @@ def read_dates(
     def rows_matching(pattern: str) -> np.ndarray:
         return np.array(pc.match_substring_regex(stamps, pattern))[stamp_of_row]
 
-    shifted = _has_shifted_week(days, rows_matching(EASTERN_MIDNIGHT), stock)
-    early = shifted & rows_matching(AFTER_NOON)  # London's midnight moves only in summer.
-    return days + early.astype("m8[D]"), int(early.sum())
+    # Monday's midnight in Frankfurt is 23:00 on Sunday in UTC. The hour alone can't tell that from
+    # a close in New York, but the weekdays can.
+    suspect, weekday = rows_matching(EASTERN_MIDNIGHT), weekdays(days)
+    sundays = np.bincount(stock, suspect & (weekday == SUNDAY))
+    fridays = np.bincount(stock, suspect & (weekday == FRIDAY))
+    is_shifted = sundays > 4 * fridays
+    early = is_shifted[stock] & rows_matching(AFTER_NOON)  # London's midnight moves only in summer.
+    unsure = np.flatnonzero(~is_shifted & (sundays > fridays / 2))
+    return Dates(days + early.astype("m8[D]"), int(early.sum()), tuple(unsure))
 
 
 def is_date(text: str) -> bool:
@@ -103,25 +124,38 @@ def _distinct_days(stamps: pa.Array, stamp_of_row: np.ndarray, rows: np.ndarray)
                 f"the order of day and month is ambiguous: {texts[at]!r} could be {days[at]} or "
                 f"{other[at]}. Save the dates as YYYY-MM-DD."
             )
-    _require_whole_conversion(texts, days, settled=(readings == days).all(axis=0))
     return days
 
 
-def _require_whole_conversion(texts: list[str], days: np.ndarray, settled: np.ndarray) -> None:
-    """Given 03/01 and 15/03, a spreadsheet that expects the month first converts only the first.
+def _require_days_and_months_in_place(
+    days: np.ndarray, stock: np.ndarray, rows: np.ndarray
+) -> None:
+    """Given 03/01 and 15/03, a program that expects the month first swaps only the first.
 
-    `settled` marks the cells that read the same in any order, as converted ones do.
+    A stock's rows then jump back and forth, and swapping again puts them in order.
     """
-    if settled.all() or not settled.any():
+    steps = np.diff(days.view("i8"))
+    if len(days) < 10 or steps.min() >= 0 or steps.max() <= 0:
         return
-    swappable = pd.DatetimeIndex(days).day <= 12
-    if (swappable == settled).all() and any(len(text) > 5 for text in texts):
-        converted, left = texts[settled.argmax()], texts[settled.argmin()]
-        if re.sub(r"\d+", "", converted) != re.sub(r"\d+", "", left):
-            raise ValueError(
-                f"a spreadsheet has converted some dates, such as {converted}, and left others as "
-                f"text, such as {left!r}. That swaps day and month. Use the original file."
-            )
+    by_stock = np.argsort(stock, kind="stable")
+    same_stock = np.diff(stock[by_stock]) == 0
+
+    def steps_against_the_order(dates: np.ndarray) -> int:
+        direction = np.sign(np.diff(dates.view("i8")[by_stock]))[same_stock]
+        return int(min((direction > 0).sum(), (direction < 0).sum()))
+
+    disorder = steps_against_the_order(days)
+    if not disorder:
+        return
+    month_start, year_start = days.astype("M8[M]"), days.astype("M8[Y]")
+    day, month = (days - month_start).astype(int), (month_start - year_start).astype(int)
+    swapped = np.where(day < 12, (year_start.astype("M8[M]") + day).astype("M8[D]") + month, days)
+    if steps_against_the_order(swapped) < disorder / 4:
+        at = (swapped != days).argmax()
+        raise ValueError(
+            f"a spreadsheet or a date parser has swapped day and month in some rows: {days[at]} "
+            f"in row {rows[at]} should be {swapped[at]}. Use the original file."
+        )
 
 
 def _require_one_time_a_day(
@@ -136,18 +170,6 @@ def _require_one_time_a_day(
             f"row {rows[again[0]]} is a second time of day on {days[again[0]]}. "
             "These look like intraday bars, and daily ones are needed."
         )
-
-
-def _has_shifted_week(days: np.ndarray, suspect: np.ndarray, stock: np.ndarray) -> np.ndarray:
-    """For each row, whether its stock's week is a day early.
-
-    Monday's midnight in Frankfurt is 23:00 on Sunday in UTC. The hour alone can't tell that from
-    a close in New York, but the weekdays can.
-    """
-    weekday = weekdays(days)
-    sundays = np.bincount(stock, suspect & (weekday == SUNDAY))
-    fridays = np.bincount(stock, suspect & (weekday == FRIDAY))
-    return (sundays > 4 * fridays)[stock]
 
 
 @lru_cache(maxsize=2**16)

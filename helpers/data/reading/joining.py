@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from helpers.data.calendars import some_of
 from helpers.data.reading.layout import mapping_hint
 from helpers.data.reading.names import NUMBERS
 from helpers.data.reading.parts import Part
@@ -15,6 +16,7 @@ def join_parts(parts: list[Part]) -> pd.DataFrame:
     A bar that is given twice counts once, and must agree wherever both have a value.
     """
     _require_distinct_files(parts)
+    _require_one_clock(parts)
     tickers, stock = _number_stocks(parts)
     days = np.concatenate([part.day for part in parts])
     day, dates = pd.factorize(days.view("i8"), sort=True)
@@ -90,3 +92,14 @@ def _require_distinct_files(parts: list[Part]) -> None:
                     f"{owner.source} and {part.source} both hold {ticker}, going by a file's name. "
                     "Remove or rename one, or give both a ticker column."
                 )
+
+
+def _require_one_clock(parts: list[Part]) -> None:
+    """With no weekend to go by, a stamp of 23:00 could be of that day or of the next."""
+    off_midnight = pd.Index([ticker for part in parts for ticker in part.off_midnight]).unique()
+    if 0 < len(off_midnight) < len({ticker for part in parts for ticker in part.tickers}):
+        raise ValueError(
+            f"{some_of(off_midnight)} trade every day and are stamped late in it, unlike the "
+            "others. If those are local midnights converted to UTC, their dates are a day early. "
+            "Save plain dates, on each one's own clock."
+        )

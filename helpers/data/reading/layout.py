@@ -20,6 +20,7 @@ from helpers.data.reading.names import (
     Roles,
     find_roles,
     is_field,
+    is_ignored,
     meanings,
     simplify,
 )
@@ -82,7 +83,7 @@ def _named_fields(head: list[Row], at: int, renames: Renames) -> Layout | None:
         for other in (at + 1, at - 1):
             if 0 <= other < len(head) and (groups := _two_rows(head, at, other, renames)):
                 return Layout(max(at, other), names, groups)
-    if _has_prices(roles):
+    if _has_prices(roles) and not _is_list_of_tickers(names, roles):
         keys = [simplify(name) for name in names]
         for position in roles.values():
             if keys[position] and keys.count(keys[position]) > 1:
@@ -95,6 +96,18 @@ def _named_fields(head: list[Row], at: int, renames: Renames) -> Layout | None:
         if len(groups) > 1 or any(map(TICKER.fullmatch, groups)):
             return Layout(at, names, groups)
     return None
+
+
+def _is_list_of_tickers(names: Row, roles: Roles) -> bool:
+    """PRC and LAST are tickers too, if they stand among many others."""
+    close_name = names[roles.get("close", roles.get("signed_close", 0))]
+    is_upper_header_row = len(set(names)) < 0.7 * len(names)  # Which repeats each ticker.
+    is_long = roles.keys() & {"id", "ticker", "name", "high", "volume"} and not is_upper_header_row
+    if is_long or "close" in simplify(close_name):
+        return False
+    many = len(names) > MIN_STOCKS  # Then tickers in lower case will do.
+    tickers = sum(bool(TICKER.fullmatch(name.upper() if many else name)) for name in names)
+    return tickers >= max(5, len(names) - 2)
 
 
 def _unnamed_index(head: list[Row], at: int) -> Roles:
@@ -118,7 +131,7 @@ def _two_rows(head: list[Row], at: int, other: int, renames: Renames) -> dict[st
         return {}
     # The dates are in the one column that has no field or no ticker, or else in the first.
     corners = [(simplify(a), simplify(b)) for a, b in zip(fields, tickers, strict=False)]
-    is_corner = [set(corner) <= LEVEL_NAMES | {"date"} for corner in corners]
+    is_corner = [set(corner) <= LEVEL_NAMES | {"date", "dates"} for corner in corners]
     date_at = next((i for i, corner in enumerate(corners) if corner == ("date", "")), 0)
     if not any(is_corner[date_at : date_at + 1]):
         return {}
@@ -181,6 +194,8 @@ def _column_per_stock(head: list[Row], at: int, title: str, renames: Renames) ->
     field = _field_in_title(title)
     if date_at is None or field not in (None, *BAR, "adj_close"):
         return None
+    if is_ignored(title):
+        raise NotPrices("going by its name, it holds something else.")
     dates = [row[date_at] for row in body if date_at < len(row) and row[date_at].strip()]
     if len(set(dates)) < 0.9 * len(dates):  # A long table, whose ticker column wasn't recognised.
         return None
@@ -228,7 +243,7 @@ def _could_be_stocks(names: dict[int, str]) -> bool:
     if len(names) >= MIN_STOCKS:
         return True
     if all(TICKER.fullmatch(name) for name in names.values()):
-        return fields <= {"low", "open"}
+        return fields <= {"low", "open"} or len(fields) <= len(names) / 3
     return len(names) >= 3 and not fields
 
 

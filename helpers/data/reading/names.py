@@ -12,7 +12,7 @@ from helpers.panel import BAR
 
 NAMES = tomllib.loads(Path(__file__).with_name("names.toml").read_text("utf-8-sig"))
 # What a table may say about splits, dividends and delistings.
-RECORDS = ["adj_close", "split", "dividend", "divisor", "multiplier"]
+RECORDS = ["adj_close", "split", "dividend", "included_dividend", "divisor", "multiplier"]
 RECORDS += ["total_return", "percent_return", "delisting_return"]
 NUMBERS = [*BAR, "signed_close", *RECORDS]
 # Numbering as in "4. close", a unit in brackets, pandas' names for an index, and punctuation.
@@ -34,6 +34,8 @@ def _pattern(name: str) -> str:
 
 KNOWN = {role: [_pattern(name) for name in names] for role, names in NAMES["columns"].items()}
 IGNORED = [_pattern(name) for name in NAMES["ignored"]]
+SIGNS_OF_ADJUSTED = {simplify(name) for name in NAMES["signs_of_adjusted"]}
+USERS_WORD = -1  # A place ahead of every list.
 
 
 def checked_renames(columns: Renames | None) -> dict[str, str | None]:
@@ -73,7 +75,7 @@ def meanings(name: str, renames: Renames) -> dict[str, int]:
     """As the name suggests, unless the user has said. Their word comes before any list."""
     for theirs, role in renames.items():
         if simplify(theirs) == simplify(name):
-            return {role: -1} if role else {}
+            return {role: USERS_WORD} if role else {}
     return _meanings(name)
 
 
@@ -91,8 +93,11 @@ def find_roles(names: Mapping[int, str], renames: Renames) -> Roles:
             best[role] = min(best.get(role, (place, position)), (place, position))
     roles = {role: best[role][1] for role in KNOWN if role in best}
 
-    if "signed_close" in roles:
-        roles.pop("close", None)
+    if "close" in roles:
+        roles.pop("signed_close", None)
+    likely_adjusted = any(simplify(name) in SIGNS_OF_ADJUSTED for name in names.values())
+    if likely_adjusted and "dividend" in roles and best["dividend"][0] != USERS_WORD:
+        roles["included_dividend"] = roles.pop("dividend")
     # Adjusted prices stand in where the raw ones that they would be checked against are missing.
     raw = {"open", "high", "low", "close", "signed_close"} & set(roles)
     if ("adj_open" in roles and not {"open", "close"} <= raw) or not raw:
@@ -108,17 +113,3 @@ def unknown_names(names: Sequence[str], renames: Renames) -> list[str]:
         for name in names
         if simplify(name) not in {"", *mentioned} and not _meanings(name) and not is_ignored(name)
     ]
-
-
-def sounds_adjusted(name: str) -> bool:
-    """Whether an unknown name may be an adjusted close."""
-    key = simplify(name)
-    other_field = re.search("open|high|low|vol|unadj", key)
-    return bool(re.search("adj|ajust|bereinigt|复权|調整", key)) and not other_field
-
-
-def ask_about_adjusted(name: str) -> ValueError:
-    return ValueError(
-        f"the column {name!r} looks like an adjusted close. If it is one, load with "
-        f"columns={{{name!r}: 'adj_close'}}; if not, with columns={{{name!r}: None}}."
-    )

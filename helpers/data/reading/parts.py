@@ -13,13 +13,17 @@ from helpers.data.histories import Histories
 from helpers.data.reading.dates import read_dates
 from helpers.data.reading.files import naming
 from helpers.data.reading.layout import Layout, NotPrices, find_layout
+from helpers.data.reading.lookalikes import (
+    ask_about_adjusted,
+    differs_from_close,
+    follows_close,
+    sounds_adjusted,
+)
 from helpers.data.reading.names import (
     NAMES,
     NUMBERS,
     Renames,
     Roles,
-    ask_about_adjusted,
-    sounds_adjusted,
     unknown_names,
 )
 from helpers.data.reading.numbers import distinct_text, read_numbers, to_numbers
@@ -45,6 +49,7 @@ class Part:
     named_by_file: bool
     # For stocks known by a permanent number: the last day with a ticker, and that ticker.
     aliases: dict[str, tuple[np.datetime64, str]]
+    off_midnight: list[str]  # Tickers that trade every day, with stamps late in the day.
     changes: Counter[str]  # What was done in reading, and how often, for the report.
 
 
@@ -52,35 +57,56 @@ def read_part(table: Table, source: str, title: str, renames: Renames) -> Part:
     """`source` is what messages call the table, and `title` its file's or sheet's bare name."""
     layout = find_layout(table.head, title, renames)
     cells = _read_cells(table, layout, renames)
-    changes: Counter[str] = Counter()
-    if "series" in cells.column_names:
-        is_share = pc.is_in(_trimmed(cells["series"]), pa.array(NAMES["share_series"]))
-        if pc.any(is_share).as_py():
-            shares = cells.filter(is_share)
-            changes["Rows left out, as their series isn't of shares"] = len(cells) - len(shares)
-            cells = shares
-    labels = {role: cells[role] for role in LABELS if role in cells.column_names}
-    numbers = {role: cells[role].to_numpy() for role in NUMBERS if role in cells.column_names}
-    row = cells["row"].to_numpy()
+    shares = _only_shares(cells)
+    changes = Counter({"Rows left out, as their series isn't of shares": len(cells) - len(shares)})
+    labels = {role: shares[role] for role in LABELS if role in shares.column_names}
+    numbers = {role: shares[role].to_numpy() for role in NUMBERS if role in shares.column_names}
+    row = shares["row"].to_numpy()
+    if "signed_close" in numbers:
+        numbers = _from_quotes(numbers)
 
     key = next((role for role in ("id", "ticker", "name") if role in labels), None)
+    if key == "name" and str(labels["name"][0]).isdigit():
+        key = None  # A vendor's number for something, and no name.
     if key:
         tickers, stock = stated_tickers(labels[key], row)
     else:
         tickers, stock = [ticker_in_title(source, title)], np.zeros(len(row), np.int32)
-    day, moved = read_dates(labels["date"], labels.get("time"), stock, row)
-    changes["Dates moved on a day, as they were local midnights written in UTC"] = moved
-    if "signed_close" in numbers:
-        numbers = _from_quotes(numbers)
+    dates = read_dates(labels["date"], labels.get("time"), stock, row)
+    changes["Dates moved on a day, as they were local midnights written in UTC"] = dates.moved
+    off_midnight = [tickers[number] for number in dates.unsure_stocks]
 
     aliases = {}
     if key == "id" and "ticker" in labels:
-        aliases = _last_tickers(labels["ticker"], np.take(tickers, stock), day)
+        aliases = _last_tickers(labels["ticker"], np.take(tickers, stock), dates.days)
     elif key in ("ticker", "name") and "" in layout.groups and len(tickers) > 1:
         count = len(tickers)
-        tickers, stock = join_renamed(tickers, stock, day, numbers["close"])
+        tickers, stock = join_renamed(tickers, stock, dates.days, numbers["close"])
         changes["Changes of name, after which a stock keeps its history"] = count - len(tickers)
-    return Part(source, layout, tickers, stock, day, row, numbers, not key, aliases, changes)
+    return Part(
+        source=source,
+        layout=layout,
+        tickers=tickers,
+        stock=stock,
+        day=dates.days,
+        row=row,
+        numbers=numbers,
+        named_by_file=not key,
+        aliases=aliases,
+        off_midnight=off_midnight,
+        changes=changes,
+    )
+
+
+def _only_shares(cells: pa.Table) -> pa.Table:
+    """Leave out the other series of each firm whose shares are in the table."""
+    if "series" not in cells.column_names:
+        return cells
+    is_share = np.array(pc.is_in(_trimmed(cells["series"]), pa.array(NAMES["share_series"])))
+    has_tickers = "ticker" in cells.column_names
+    firm = distinct_text(cells["ticker"])[1] if has_tickers else np.zeros(len(cells), int)
+    has_shares = np.bincount(firm, is_share) > 0
+    return cells.filter(is_share | ~has_shares[firm])
 
 
 def _read_cells(table: Table, layout: Layout, renames: Renames) -> pa.Table:
@@ -118,7 +144,7 @@ def _one_group(block: Block, roles: Roles) -> pa.Table:
             has_content |= ~np.isnan(values)
         elif role == "split":
             has_content |= (values > 0) & (values != 1)
-        elif role == "dividend":
+        elif role in ("dividend", "included_dividend"):
             has_content |= values > 0
     labels = {role: columns[role] for role in LABELS if role in columns}
     piece = pa.table(labels | numbers | {"row": block.rows})
@@ -139,22 +165,16 @@ def _maybe_adjusted(layout: Layout, renames: Renames) -> dict[int, str]:
 
 
 def _require_no_adjusted_close(block: Block, roles: Roles, doubtful: dict[int, str]) -> None:
-    """Whatever its name, an adjusted close is the close times a factor that seldom changes."""
     sample = {at: cells[:SAMPLE_ROWS] for at, cells in block.cells.items()}
-    mark = "." if np.isfinite(to_numbers(sample[roles["close"]], ".")).any() else ","
-    close = to_numbers(sample[roles["close"]], mark)
-    key = roles.get("id", roles.get("ticker", roles.get("name")))
-    stock = np.zeros(len(close), int) if key is None else distinct_text(sample[key])[1]
+    close_at, key_at = roles["close"], roles.get("id", roles.get("ticker", roles.get("name")))
+    mark = "." if np.isfinite(to_numbers(sample[close_at], ".")).any() else ","
+    close = to_numbers(sample[close_at], mark)
+    stock = np.zeros(len(close), int) if key_at is None else distinct_text(sample[key_at])[1]
     histories = Histories(stock)
-    with np.errstate(all="ignore"):  # Text and zeros only fail the tests below.
-        moved = np.abs(close / histories.previous(close) - 1) > 0.004
-        for at, name in doubtful.items():
-            factor = to_numbers(sample[at], mark) / close
-            steady = np.abs(factor / histories.previous(factor) - 1)[moved] < 0.001
-            follows_close = len(steady) >= 5 and steady.mean() > 0.9
-            is_a_copy = (np.abs(factor - 1) > 0.002).mean() < 0.1
-            near_close = ((factor > 0.02) & (factor < 1.01)).any()  # Market value never is.
-            if follows_close and near_close and not is_a_copy:
+    for at, name in doubtful.items():
+        if follows_close(to_numbers(sample[at], mark), close, histories):
+            values, all_closes = (to_numbers(block.cells[i], mark) for i in (at, close_at))
+            if differs_from_close(values, all_closes):
                 raise ask_about_adjusted(name)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,6 +20,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from helpers.data.reading.files import File, require_size
 
 HEAD_ROWS, BLOCK_CHARACTERS = 50, 2**25
+FOOTER = re.compile(r'"?[^\W\d]+:? \w')  # Words below the last row, such as "Source: ...".
 BYTES_A_BAR = 50  # About what one takes in memory.
 Wanted = dict[int, str]  # By position: "double" for a column of numbers, or else "string".
 
@@ -60,10 +62,13 @@ def read_tables(file: File) -> Iterator[Table]:
 
 
 def storable(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with columns of mixed types as text, which is how a file would hold them."""
+    """The frame with its columns as a file would hold them: mixed types and periods as text."""
     frame = frame.copy(deep=False)
-    for position in np.flatnonzero(frame.dtypes == "object"):
-        frame.isetitem(position, frame.iloc[:, position].astype("str"))
+    for position, (_, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, pd.SparseDtype):
+            frame.isetitem(position, column.sparse.to_dense())
+        elif column.dtype == "object" or isinstance(column.dtype, pd.PeriodDtype):
+            frame.isetitem(position, column.astype("str"))
     return frame
 
 
@@ -75,7 +80,8 @@ def frame_table(frame: pd.DataFrame) -> Table:
     columns = [column for _, column in frame.items()]
     for level in reversed(range(frame.index.nlevels)):
         values = frame.index.get_level_values(level)
-        counts_rows = values.name is None and values.dtype.kind in "iu"
+        # Larger whole numbers are dates, such as 20240131.
+        counts_rows = values.name is None and values.dtype.kind in "iu" and not (values > 1e7).all()
         if not counts_rows and values.name not in frame.columns:
             names.insert(0, ("" if values.name is None else values.name, *[""] * (depth - 1)))
             columns.insert(0, pd.Series(values))
@@ -124,7 +130,10 @@ def _text_blocks(
         if '"' in chunk and count < chunk.count("\n"):
             _require_closed_quotes(chunk, separator, width, rows_done + 1)
         for row in ragged:
-            if row.text.strip(separator + ' \t"'):
+            is_footer = (
+                row.actual_columns == 1 and FOOTER.match(row.text) and row.number > len(table)
+            )
+            if row.text.strip(separator + ' \t"') and not is_footer:
                 raise ValueError(
                     f"row {rows_done + row.number} has {row.actual_columns} fields, "
                     f"but the header has {width}: {row.text[:80]!r}."

@@ -60,7 +60,7 @@ def join_renamed(
             before, after = close[last_row[old]], close[first_row[new]]
             adjoining = day[first_row[new]] - day[last_row[old]] <= np.timedelta64(7, "D")
             same_word = tickers[old].split()[0] == tickers[new].split()[0]
-            if adjoining and 0.8 * before < after < 1.25 * before and (alone or same_word):
+            if adjoining and before / 1.1 < after < before * 1.1 and (alone or same_word):
                 successor[old] = successor[new]
     kept, number = np.unique(successor, return_inverse=True)
     return [tickers[at] for at in kept], number.astype(np.int32)[stock]

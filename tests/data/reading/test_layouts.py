@@ -13,6 +13,7 @@ from helpers.data.reading import files
 
 # These tickers are also names of columns.
 RENAMED = {"SIM_001": "LOW", "SIM_002": "OPEN", "SIM_003": "DAY", "SIM_004": "NA"}
+RENAMED |= {"SIM_005": "PRC"}
 PRICES = simulate_market(12, 40).prices.rename(RENAMED).sort_index()
 CLOSES, TRADED = PRICES[["close"]], PRICES[["close", "volume"]]
 WIDE = PRICES["close"].unstack()
@@ -37,6 +38,11 @@ TABLES = {
     "wide, dates last": (WIDE.reset_index().iloc[:, ::-1], CLOSES),
     "wide, with a count and remarks": (WIDE.assign(No=range(40), Remarks="checked"), CLOSES),
     "wide, unnamed dates": (WIDE.rename_axis(None), CLOSES),
+    "wide, dates as numbers": (
+        WIDE.set_axis(WIDE.index.strftime("%Y%m%d").astype(int).rename(None)),
+        CLOSES,
+    ),
+    "wide, periods": (WIDE.to_period("D"), CLOSES),
     "wide, lower case": (WIDE.rename(columns=str.lower), CLOSES),
     "two levels": (PRICES.unstack(), PRICES),
     "two levels, ticker first": (TRADED.unstack().swaplevel(axis=1).sort_index(axis=1), TRADED),
@@ -174,6 +180,22 @@ def test_only_an_indian_firms_shares_are_read():
     shares = PLAIN.assign(Symbol="ACME", Series="EQ")
     table = pd.concat([shares, shares.head(3).assign(Series="N1", close=1000.0)])
     assert_frame_equal(read_prices(table), panel())
+
+
+def test_a_series_that_is_a_firms_only_one_is_kept():
+    table = pd.concat([PLAIN.assign(Symbol=s, SctySrs=s) for s in ("A", "B", "ST")])
+    assert_frame_equal(read_prices(table), panel(tickers=["A", "B", "ST"]))
+
+
+def test_words_below_the_last_row_are_no_damage(tmp_path):
+    write(tmp_path, {"ACME.csv": CLEAN + '"Downloaded from a vendor as of 01-02-2024"\n'})
+    assert_frame_equal(read_prices(tmp_path), panel())
+
+
+def test_a_wide_table_of_market_values_is_passed_over(tmp_path):
+    WIDE.to_csv(tmp_path / "prices.csv")
+    (1e6 * WIDE).to_csv(tmp_path / "market_caps.csv")
+    assert_frame_equal(read_prices(tmp_path), CLOSES)
 
 
 def test_a_new_name_joins_only_the_stock_that_it_continues():
