@@ -35,7 +35,9 @@ def level_codes(
 
     # A filtered frame keeps levels that no row uses, and levels need not be sorted.
     codes = codes.astype(np.intp)
-    used = np.flatnonzero(np.bincount(codes, minlength=len(values)))
+    is_used = np.zeros(len(values), dtype=bool)
+    is_used[codes] = True
+    used = np.flatnonzero(is_used)
     if len(used) == len(values) and values.is_monotonic_increasing:
         return values[used].rename(level), codes
     used = used[values[used].argsort()]

@@ -143,8 +143,12 @@ def _require_no_adjusted_close(prices: pd.DataFrame, close_at: int) -> None:
 
 def _usual_fields(prices: pd.DataFrame) -> pd.DataFrame:
     """Drop a field that most bars lack, rather than all those bars."""
-    closes = prices["close"].count()
-    return prices.drop(columns=[name for name in prices if prices[name].count() < closes / 2])
+    filled = {}
+    for name, column in prices.items():
+        values = column.to_numpy()
+        # Some vendors write a missing price as zero.
+        filled[name] = np.count_nonzero(values > 0 if name in PRICES else values >= 0)
+    return prices.drop(columns=[name for name in prices if filled[name] < filled["close"] / 2])
 
 
 def _impossible_bars(prices: pd.DataFrame) -> Faults:

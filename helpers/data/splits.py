@@ -4,6 +4,8 @@ News that halves a price brings a flood of trading and a wild day, and lands on 
 A split lands on a round ratio, and the day is like any other.
 """
 
+from statistics import median  # On 21 values it is several times quicker than NumPy's.
+
 import numpy as np
 import pandas as pd
 
@@ -112,12 +114,12 @@ def _verdict(
         return REAL  # Only the open was odd. A split would last to the close.
 
     nights = np.abs(np.log(ratio[recent]))
-    usual_move = max(np.median(np.nan_to_num(nights)), LEAST_MOVE)
+    usual_move = max(median(np.nan_to_num(nights)), LEAST_MOVE)
     round_drop = nearest_split(drop)
     miss = abs(drop - round_drop) / usual_move
     if abs(drop) > np.log(NEVER_REAL):
         return UNIT if abs(drop - round_drop) < np.log(1.25) else UNKNOWN
-    if "volume" not in bars or not np.median(bars["volume"][recent]):
+    if "volume" not in bars or not median(bars["volume"][recent]):
         return UNKNOWN if miss < ON_RATIO else REAL
 
     excitement = _excitement(bars, row, recent)
@@ -132,8 +134,8 @@ def _excitement(bars: dict[str, np.ndarray], row: Position, recent: np.ndarray) 
     A split multiplies the shares traded, and a change of unit the money. News multiplies both.
     """
     close, volume = bars["close"], bars["volume"]
-    money = close[row] * volume[row] / np.median(close[recent] * volume[recent])
-    shares = volume[row] / np.median(volume[recent])
+    money = close[row] * volume[row] / median(close[recent] * volume[recent])
+    shares = volume[row] / median(volume[recent])
     day_range = UNSEEN_RANGE
     if "high" in bars and "low" in bars:
         day_range = np.log(bars["high"][row] / bars["low"][row])

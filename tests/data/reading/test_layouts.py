@@ -33,6 +33,7 @@ TABLES = {
     "long adjusted closes": (CLOSES.rename(columns={"close": "Adj Close"}), CLOSES),
     "long closes and volume": (TRADED, TRADED),
     "an empty volume column": (CLOSES.assign(volume=float("nan")), CLOSES),
+    "opens of zero": (CLOSES.assign(open=0), CLOSES),
     "wide": (WIDE, CLOSES),
     "wide, dates in a column": (WIDE.reset_index(), CLOSES),
     "wide, dates last": (WIDE.reset_index().iloc[:, ::-1], CLOSES),
