@@ -29,8 +29,9 @@ PROGRAMS = {
 
 
 def install(extras: list[str]) -> None:
-    """Bring .venv up to date with this Python, this folder and the pins. Extras are remembered."""
-    before = read_stamp()
+    """Bring .venv up to date with this folder and the pins. Another Python starts it afresh."""
+    other_python = identify(PYTHON) != identify(sys.executable)
+    before = {} if other_python else read_stamp()
     requirements = (ROOT / "pyproject.toml").read_bytes() + (ROOT / PINS).read_bytes()
     extras = sorted({*extras, *before.get("extras", [])})
     wanted = {
@@ -38,8 +39,7 @@ def install(extras: list[str]) -> None:
         "requirements": hashlib.sha256(requirements).hexdigest(),
         "extras": extras,
     }
-    other_python = identify(PYTHON) != identify(sys.executable)
-    if before == wanted and not other_python:
+    if before == wanted:
         return
 
     print("Installing into .venv. This takes a minute or two.", flush=True)

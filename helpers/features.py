@@ -12,7 +12,7 @@ If it looks back more than `HISTORY` days, raise `HISTORY`.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -91,12 +91,7 @@ def build_features(
         return wide.to_numpy()[day, stock]
 
     features = {name: on_rows(wide) for name, wide in indicators(bars, carried).items()}
-    past = {days: mean_return(carried, days) for days in RETURN_DAYS}
-    returns = {f"return_{days}d": on_rows(past[days]) for days in RETURN_DAYS}
-    for days in LAGGED_DAYS:
-        for lag in LAGS:
-            returns[f"return_{days}d_lag{lag}"] = on_rows(past[days].shift(lag * days))
-    features |= winsorise_by_date(returns, day)
+    features |= winsorise_by_date({name: on_rows(w) for name, w in past_returns(carried)}, day)
     features |= calendar_dummies(index)
     features |= sector_dummies(index, sectors)
 
@@ -161,6 +156,16 @@ def next_open_returns(prices: pd.DataFrame, index: pd.MultiIndex, horizon: int =
 def mean_return(price: pd.DataFrame, days: int) -> pd.DataFrame:
     """The daily geometric mean return over the last `days`."""
     return (price / price.shift(days)) ** (1 / days) - 1
+
+
+def past_returns(close: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each return and each lag, by name. They come one at a time, to spare memory."""
+    past = {days: mean_return(close, days) for days in RETURN_DAYS}
+    for days in RETURN_DAYS:
+        yield f"return_{days}d", past[days]
+    for days in LAGGED_DAYS:
+        for lag in LAGS:
+            yield f"return_{days}d_lag{lag}", past[days].shift(lag * days)
 
 
 def choose_universe(bars: Bars, size: int) -> pd.DataFrame:
@@ -238,16 +243,15 @@ def indicators_of_one_stock(
 
 def winsorise_by_date(columns: dict[str, np.ndarray], day: np.ndarray) -> dict[str, np.ndarray]:
     """Clip each column at each date's extreme quantiles. `day` numbers the rows' sorted dates."""
-    stocks_that_day = np.bincount(day)[day]
     values = np.array(list(columns.values()))
-    # A run of dates with equally many stocks is a box of columns by dates by stocks.
+    stocks_that_day = np.bincount(day)[day]
+    # Up to 21 dates in a row with equally many stocks make a box of columns by dates by stocks.
     # The box is a view, so clipping it changes `values`.
-    run_starts = np.flatnonzero(np.diff(stocks_that_day)) + 1
-    for start, stop in pairwise([0, *run_starts, len(day)]):
-        box = values[:, start:stop].reshape(len(columns), -1, stocks_that_day[start], copy=False)
-        low, high = np.quantile(
-            np.sort(box), [WINSOR, 1 - WINSOR], axis=2, keepdims=True, overwrite_input=True
-        )
+    starts_box = (np.diff(stocks_that_day) != 0) | (np.diff(day // 21) != 0)
+    for start, stop in pairwise([0, *np.flatnonzero(starts_box) + 1, len(day)]):
+        box = values[:, start:stop].reshape(len(values), -1, stocks_that_day[start], copy=False)
+        ordered = np.sort(box)  # Quantiles are found sooner in sorted values.
+        low, high = np.quantile(ordered, [WINSOR, 1 - WINSOR], axis=2, keepdims=True)
         box.clip(low, high, out=box)
     return dict(zip(columns, values, strict=True))
 

@@ -85,9 +85,8 @@ def _price_factor(
         # With no adjusted close the bar becomes NaN. A raw price would be a false jump.
         factor = np.where(has_adjusted, _positive(columns["adj_close"]) / close, 1)
         report.applied("their adjusted close, for splits and any dividends in it", has_adjusted)
-    accounted = np.zeros(len(close), dtype=bool)
     if has_adjusted.all():
-        return factor, accounted
+        return factor, np.zeros(len(close), dtype=bool)
 
     previous_close = histories.last_known(close)
     open_ = columns.get("open", close)
@@ -106,21 +105,27 @@ def _price_factor(
         if left := np.count_nonzero(listed) - np.count_nonzero(due):
             report.remarks.append(f"Of the {record}, {left:,} were in the prices already.")
 
-    stated = columns.get("total_return", columns.get("percent_return", np.nan) / 100)
-    # What a stated return has beyond the change in price is a dividend, or a split.
-    beyond = np.log1p(stated) - np.log(close / previous_close) - drop
-    comparable = np.isfinite(beyond) & ~has_adjusted
-    paid = comparable & (np.abs(beyond) > ROUNDING)
-    if paid.sum() > comparable.sum() / 4:
-        report.remarks.append("The column of returns disagrees with the prices, and isn't used.")
-    else:
-        drop[paid] += beyond[paid]
-        report.applied("their stated returns, which include dividends", paid)
-        # Returns that never differ from the prices may have been worked out from them.
-        accounted = comparable & paid.any()
+    log_return = np.log(close / previous_close) + drop
+    paid, accounted = _in_stated_returns(columns, log_return, ~has_adjusted, report)
     for name in columns.keys() & {"divisor", "multiplier"}:
         accounted |= (columns[name] > 0) & ~has_adjusted
-    return factor * np.exp(-histories.sum_of_later(drop)), accounted
+    return factor * np.exp(-histories.sum_of_later(drop + paid)), accounted
+
+
+def _in_stated_returns(
+    columns: Columns, log_return: np.ndarray, usable: np.ndarray, report: Report
+) -> tuple[np.ndarray, np.ndarray]:
+    """The drops that stated returns have beyond `log_return`, and the rows that they vouch for."""
+    stated = columns.get("total_return", columns.get("percent_return", np.nan) / 100)
+    beyond = np.log1p(stated) - log_return
+    comparable = np.isfinite(beyond) & usable
+    differs = comparable & (np.abs(beyond) > ROUNDING)
+    if differs.sum() > comparable.sum() / 4:
+        report.remarks.append("The column of returns disagrees with the prices, and isn't used.")
+        differs[:] = False
+    report.applied("their stated returns, which include dividends", differs)
+    # Returns that never differ from the prices may have been worked out from them.
+    return np.where(differs, beyond, 0), comparable & differs.any()
 
 
 def _listed_drops(columns: Columns, histories: Histories) -> Columns:
@@ -136,10 +141,8 @@ def _listed_drops(columns: Columns, histories: Histories) -> Columns:
         return drops | {"changes of price factor": level - histories.last_known(level)}
 
     close = _positive(columns["close"])
-    for name, record in (
-        ("dividend", "listed dividends"),
-        ("included_dividend", INCLUDED_DIVIDENDS),
-    ):
+    records = {"dividend": "listed dividends", "included_dividend": INCLUDED_DIVIDENDS}
+    for name, record in records.items():
         if name in columns:
             price = np.where(np.isnan(close), histories.last_known(close), close)
             drops[record] = np.log1p(_positive(columns[name]) / price)

@@ -25,7 +25,7 @@ from helpers.panel import BAR, PRICES, level_codes, require_unique
 RANGE_SLACK = 1.05  # An auction can print a little outside the day's range.
 WILD_RANGE = 5  # A slipped decimal is a factor of ten.
 THIN_SHARE, THIN_WEEKEND_SHARE, RECENT = 0.2, 0.5, "14D"
-STALE_DAYS = 3  # With closes alone, padding shows only as a price that stays the same.
+STALE_DAYS = 3
 UNKNOWN_MOVE = "the price jumped, and nothing says whether by a split or a real move"
 
 Faults = dict[str, np.ndarray]  # By reason, which rows have that fault.
@@ -192,11 +192,10 @@ def _padding_and_calendar(prices: pd.DataFrame, histories: Histories) -> Faults:
     # Looking back by the calendar, not by rows, means that cleaning twice changes nothing.
     count = pd.Series(calendar.has_bar.sum(axis=1), calendar.dates)
     share = (count / count.rolling(RECENT).max()).to_numpy()
+    thin = share < THIN_SHARE
     thin_weekend = (calendar.weekday >= SATURDAY) & (share < THIN_WEEKEND_SHARE)
     return {
-        "the date has under a fifth of the recent number of tickers": (share < THIN_SHARE)[
-            calendar.day
-        ],
+        "the date has under a fifth of the recent number of tickers": thin[calendar.day],
         "it is a weekend, and most stocks don't trade": thin_weekend[calendar.day],
     }
 
@@ -207,21 +206,7 @@ def _padding(prices: pd.DataFrame, histories: Histories) -> np.ndarray:
     close = bars["close"]
     unchanged = close == histories.previous(close)
     if len(bars) == 1:
-        # A day on which hardly any of several stocks moves is a holiday.
-        dates, day = level_codes(prices, "date", "prices")
-        stocks, still = np.bincount(day), np.bincount(day, unchanged)
-        holiday = (stocks >= 3) & (still >= 0.9 * stocks)
-        # So is a weekend, for a stock that hardly ever moves on one.
-        weekend = np.asarray(dates.day_of_week >= SATURDAY)[day]
-        weekends = np.bincount(histories.stock, weekend)
-        idle = np.bincount(histories.stock, weekend & unchanged) >= 0.9 * weekends.clip(4)
-        closed = holiday[day] | (weekend & idle[histories.stock])
-        if (unchanged & closed).any():  # First, so that these don't make a real day look stale.
-            return unchanged & closed
-        stale = unchanged
-        for _ in range(STALE_DAYS - 1):
-            stale = unchanged & (histories.previous(stale) == 1)
-        return stale
+        return _padded_closes(prices, unchanged, histories)
 
     rows = np.flatnonzero(unchanged)
     earlier = histories.previous_rows(rows)
@@ -234,3 +219,22 @@ def _padding(prices: pd.DataFrame, histories: Histories) -> np.ndarray:
         no_trading = (volume[rows] == 0) | (volume[rows] == volume[earlier])
     unchanged[rows] = (flat | copied) & no_trading
     return unchanged
+
+
+def _padded_closes(prices: pd.DataFrame, unchanged: np.ndarray, histories: Histories) -> np.ndarray:
+    """With closes alone, one unchanged price may be chance. A pattern of them isn't."""
+    # A day on which hardly any of several stocks moves is a holiday.
+    dates, day = level_codes(prices, "date", "prices")
+    stocks, still = np.bincount(day), np.bincount(day, unchanged)
+    holiday = (stocks >= 3) & (still >= 0.9 * stocks)
+    # So is a weekend, for a stock that hardly ever moves on one.
+    weekend = np.asarray(dates.day_of_week >= SATURDAY)[day]
+    weekends = np.bincount(histories.stock, weekend)
+    idle = np.bincount(histories.stock, weekend & unchanged) >= 0.9 * weekends.clip(4)
+    closed = holiday[day] | (weekend & idle[histories.stock])
+    if (unchanged & closed).any():  # First, so that these don't make a real day look stale.
+        return unchanged & closed
+    stale = unchanged
+    for _ in range(STALE_DAYS - 1):
+        stale = unchanged & (histories.previous(stale) == 1)
+    return stale

@@ -1,1 +1,5 @@
-"""From a user's files to bars: files, then tables, columns and cells, then one frame of prices."""
+"""From a user's files to bars. `prices` runs these steps:
+
+files -> tables (first rows, then blocks) -> layout (which column is what, by `names`)
+      -> parts (one table's `numbers`, `dates` and `tickers`) -> joining (one frame)
+"""

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from helpers.data.histories import Histories
 from helpers.data.reading.dates import read_dates
 from helpers.data.reading.files import naming
-from helpers.data.reading.layout import Layout, NotPrices, find_layout
+from helpers.data.reading.header import Layout, NotPrices
+from helpers.data.reading.layout import find_layout
 from helpers.data.reading.lookalikes import (
     ask_about_adjusted,
     differs_from_close,

@@ -13,8 +13,8 @@ from helpers.data.adjust import adjust
 from helpers.data.cache import cached_prices
 from helpers.data.calendars import require_daily
 from helpers.data.reading.files import UNREADABLE, File, data_files, files_on_disk
+from helpers.data.reading.header import NotPrices
 from helpers.data.reading.joining import join_parts
-from helpers.data.reading.layout import NotPrices
 from helpers.data.reading.names import Renames, checked_renames, simplify, unknown_names
 from helpers.data.reading.parts import Part, read_part
 from helpers.data.reading.tables import Table, frame_table, read_tables
