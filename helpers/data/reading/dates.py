@@ -147,15 +147,21 @@ def _require_days_and_months_in_place(
     disorder = steps_against_the_order(days)
     if not disorder:
         return
-    month_start, year_start = days.astype("M8[M]"), days.astype("M8[Y]")
-    day, month = (days - month_start).astype(int), (month_start - year_start).astype(int)
-    swapped = np.where(day < 12, (year_start.astype("M8[M]") + day).astype("M8[D]") + month, days)
+    swapped = _with_day_and_month_swapped(days)
     if steps_against_the_order(swapped) < disorder / 4:
         at = (swapped != days).argmax()
         raise ValueError(
             f"a spreadsheet or a date parser has swapped day and month in some rows: {days[at]} "
             f"in row {rows[at]} should be {swapped[at]}. Use the original file."
         )
+
+
+def _with_day_and_month_swapped(days: np.ndarray) -> np.ndarray:
+    """Dates after the 12th can't be swapped, and stay as they are."""
+    january, first_of_month = days.astype("M8[Y]").astype("M8[M]"), days.astype("M8[M]")
+    day, month = (days - first_of_month).view("i8"), (first_of_month - january).view("i8")
+    swapped = (january + day.view("m8[M]")).astype("M8[D]") + month.view("m8[D]")
+    return np.where(day < 12, swapped, days)
 
 
 def _require_one_time_a_day(
