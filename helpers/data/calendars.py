@@ -21,9 +21,9 @@ def days_per_year(dates: pd.DatetimeIndex) -> int:
     return round(365.25 / gaps.mean()) if len(gaps) else 252
 
 
-def some_of(tickers: pd.Index, shown: int = 10) -> str:
-    more = f" and {len(tickers) - shown:,} more" if len(tickers) > shown else ""
-    return ", ".join(map(str, tickers[:shown])) + more
+def some_of(names: pd.Index | list[str], shown: int = 10) -> str:
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(map(str, names[:shown])) + more
 
 
 class Calendar:

@@ -92,7 +92,7 @@ def judge_jumps(prices: pd.DataFrame, histories: Histories) -> pd.DataFrame:
     rows = np.flatnonzero(_is_jump(ratio))
     if len(rows):
         _, day = level_codes(prices, "date", "prices")
-        rows = rows[[day[row] - day[histories.before(row, 1)[0]] <= LONGEST_HOLE for row in rows]]
+        rows = rows[day[rows] - day[histories.previous_rows(rows)] <= LONGEST_HOLE]
     vouched = set(prices.attrs.get(VOUCHED, "").split("\n"))
     verdicts = []
     for row, label in zip(rows, prices.index[rows], strict=True):

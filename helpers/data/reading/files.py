@@ -72,8 +72,11 @@ def files_on_disk(path: Path) -> list[Path]:
 
 
 @contextmanager
-def data_files(path: Path) -> Iterator[list[File]]:
-    """The files under `path`, with the members of zips among them."""
+def data_files(path: Path, skip_packed_prices: bool = False) -> Iterator[list[File]]:
+    """The files under `path`, with the members of zips among them.
+
+    Sizing a compressed file means unpacking it, which a search for sectors can skip.
+    """
     top = path if path.is_dir() else path.parent
     with ExitStack() as archives:
         files: list[File] = []
@@ -84,7 +87,8 @@ def data_files(path: Path) -> Iterator[list[File]]:
                     files += _members(archives.enter_context(zipfile.ZipFile(file)), name)
                 elif name.suffix.lower() in COMPRESSED:
                     unpack = partial(pa.input_stream, file)
-                    files.append(File(name, _unpacked_size(unpack), unpack))
+                    if not skip_packed_prices or File(name, 0, unpack).holds_sectors:
+                        files.append(File(name, _unpacked_size(unpack), unpack))
                 else:
                     files.append(File(name, file.stat().st_size, partial(_open_binary, file)))
         with naming(path.name):

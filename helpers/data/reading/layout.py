@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from helpers.data.calendars import some_of
 from helpers.data.reading.dates import is_date
 from helpers.data.reading.header import Layout, NotPrices, Row, unnamed_index
 from helpers.data.reading.named_fields import named_fields
@@ -36,10 +37,9 @@ def find_layout(head: list[Row], title: str, renames: Renames) -> Layout:
 
 def mapping_hint(names: Row, lacking: list[str]) -> str:
     """The columns that were found, and the `columns=` for the user to complete."""
-    shown = ", ".join(repr(name.strip()[:40]) for name in names[:NAMES_SHOWN])
-    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+    shown = some_of([repr(name.strip()[:40]) for name in names], NAMES_SHOWN)
     mapping = ", ".join(f"'<your {role}>': {role!r}" for role in lacking)
-    return f"Its columns are {shown}{more}. Say which is which with columns={{{mapping}}}."
+    return f"Its columns are {shown}. Say which is which with columns={{{mapping}}}."
 
 
 def _refusal(head: list[Row], header_row: int | None, renames: Renames) -> Exception:

@@ -30,7 +30,7 @@ def read_sectors(path: Path | None, tickers: pd.Index) -> pd.Series:
 def _sectors_in(path: Path) -> dict[str, str]:
     listed: dict[str, str] = {}
     spellings: dict[str, str] = {}  # "Energy" and "ENERGY" are one sector.
-    with data_files(path) as files:
+    with data_files(path, skip_packed_prices=True) as files:
         for file in (file for file in files if file.holds_sectors):
             with naming(file.name):
                 for row, ticker, sector in (r for t in read_tables(file) for r in _rows(t)):
